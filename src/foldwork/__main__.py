@@ -1,0 +1,3 @@
+from foldwork.cli import main
+
+main()

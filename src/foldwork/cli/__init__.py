@@ -1,0 +1,55 @@
+"""The `foldwork` command. A command's module is imported only when it runs, so that starting stays quick."""
+
+import sys
+
+import typer
+
+from foldwork import __version__
+
+COMMANDS = {
+    "demo": ("demo.command", "See folding at work in the real host, with a scripted model and no key."),
+    "web": ("dsh.commands", "Open DSH's Web UI with foldwork loaded."),
+    "run": ("dsh.commands", "Do one headless job."),
+    "install": ("dsh.commands", "Add foldwork to a DSH profile."),
+    "uninstall": ("dsh.commands", "Remove foldwork from a DSH profile."),
+    "doctor": ("dsh.commands", "Boot the host and say what is wrong."),
+    "config": ("operations.config", "Show or change settings."),
+    "folds": ("dsh.sessions", "List the folds of this project's sessions."),
+    "recall": ("dsh.sessions", "Search this project's sessions, or read a fold."),
+    "stats": ("dsh.sessions", "Show what a session cost and what folding saved."),
+    "estimate": ("dsh.sessions", "Work out what folding would have saved on past sessions."),
+    "forget": ("dsh.sessions", "Delete foldwork's copies of a session."),
+    "memory": ("operations.memory", "Keep and search project memory."),
+    "backlog": ("operations.backlog dsh.headless", "Keep the backlog and run its loop."),
+    "verify": ("operations.acceptance", "Run and read the tests to judge the changes since a base."),
+    "audit": ("operations.acceptance", "Judge the changes since a base by reading alone."),
+    "mcp": ("mcp", "Serve memory, the backlog and acceptance to any agent over MCP."),
+}
+"""Each command's modules, which declare its operations, and its line in the help."""
+
+
+def main() -> None:
+    name = sys.argv[1] if len(sys.argv) > 1 else ""
+    if name in COMMANDS:
+        from foldwork.cli.terminal import app_for
+
+        modules, summary = COMMANDS[name]
+        app_for(name, modules, summary, sys.argv[2:3])(sys.argv[2:], prog_name=f"foldwork {name}")
+    elif name == "--version":
+        print(f"foldwork {__version__}")
+    else:
+        overview()(prog_name="foldwork")
+
+
+def overview() -> typer.Typer:
+    """Lists the commands, and suggests one for a misspelt name."""
+    app = typer.Typer(
+        help="Keeps a coding agent effective on jobs that outlast its context.",
+        add_completion=False,
+        rich_markup_mode=None,
+        no_args_is_help=True,
+        context_settings={"max_content_width": 120},
+    )
+    for name, (_, summary) in COMMANDS.items():
+        app.command(name, help=summary, short_help=summary)(lambda: None)
+    return app

@@ -1,0 +1,75 @@
+// Checks the edits that Python planned against the live context, and commits them.
+import { randomUUID } from 'node:crypto'
+
+const SIDE_CALL_MS = 120_000
+
+const ownMessage = (content, data) => ({ id: randomUUID(), role: 'user', content, source: { ...data, kind: 'foldwork' } })
+export const noteMessage = ({ text, data }) => ownMessage([{ type: 'text', text }], data)
+
+/** Whether the context changed. Python answers `{ask}` for a side call, or `{edits: [{ids, blocks, data}]}`. */
+export async function editContext(ctx, bridge, session, moment, signal) {
+  try {
+    let plan = await bridge.ask('edit_context', session, { moment }, { signal })
+    while (plan?.ask) {
+      const answer = await sideCall(ctx, session, plan.ask, signal)
+      plan = await bridge.ask('edit_context', session, { moment, answer }, { signal })
+    }
+    if (plan) commit(ctx, session, plan.edits)
+    return Boolean(plan)
+  } catch (error) {
+    bridge.tellUser(`Nothing was folded: ${error.message}`)
+    return false
+  }
+}
+
+/** The last request again with `prompt` at its end, so that the provider's cache pays for nearly all of it. */
+async function sideCall(ctx, session, prompt, signal) {
+  const { config, tools } = session.requestHeader()
+  const answer = { text: '', usage: null, finish: 'error' }
+  const chunks = ctx.llm.stream({
+    ...config, tools, toolHistory: session.toolHistory(), sessionId: session.id,
+    messages: [...session.deriveMessages(), { role: 'user', content: [{ type: 'text', text: prompt }] }],
+    signal: AbortSignal.any([signal, AbortSignal.timeout(SIDE_CALL_MS)]),
+  })
+  try {
+    for await (const chunk of chunks) {
+      if (chunk.type === 'text-delta') answer.text += chunk.text
+      if (chunk.type === 'usage') answer.usage = chunk.usage
+      if (chunk.type === 'finish') answer.finish = chunk.reason.kind
+    }
+  } catch {} // a time-out: `finish` stays 'error'
+  return answer
+}
+
+// The log has no transactions and a bad edit shows only on reopening: so check all, then write all, without awaiting.
+function commit(ctx, session, edits) {
+  const { nodes } = ctx.tokenMeter.measure(session)
+  const place = new Map(nodes.map((node, index) => [node.seq, index]))
+  let open = 0
+  const unanswered = nodes.map(({ seq }) => {
+    const { type, data } = session.eventAt(seq)
+    if (type === 'assistant/message') open = data.message.content.filter((block) => block.type === 'tool-call').length
+    return type === 'tool/result' ? --open : open
+  })
+  const taken = new Set()
+  for (const { ids, data } of edits) {
+    const start = place.get(ids[0])
+    const isRun = start > 0 && ids.every((id, offset) => place.get(id) === start + offset && !taken.has(id))
+    if (!isRun) throw new Error('the context changed while the fold was planned')
+    const fits = data
+      ? unanswered[start - 1] === 0 && unanswered[start + ids.length - 1] === 0
+      : ids.length === 1 && session.eventAt(ids[0]).type === 'tool/result'
+    if (!fits) throw new Error('the fold would separate a call from its result')
+    ids.forEach((id) => taken.add(id))
+  }
+  for (const { ids, blocks, data } of edits) {
+    const [start, end] = [ids[0], ids.at(-1)]
+    // The host's own count: a larger one would drive its ledger below zero.
+    const shadowedTokenCount = ids.reduce((sum, id) => sum + nodes[place.get(id)].heuristicTokens, 0)
+    const options = { surfaceOp: { op: 'replace', startSeq: start, endSeq: end }, sourceEventSeqs: ids }
+    const old = session.eventAt(start).data
+    session.append('compaction/prune', { shadowedRange: { start, end }, shadowedSeqs: ids, shadowedTokenCount })
+    if (data) session.append('user/message', ownMessage(blocks, data), options)
+    else session.append('tool/result', { ...old, message: { ...old.message, content: blocks } }, options)
+  }
+}

@@ -1,0 +1,142 @@
+"""The host's session log, live or on disk, read into a transcript."""
+
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from foldwork.errors import Refusal
+from foldwork.transcript import FOLDWORK, Call, Message, Todo, Transcript, Usage, calls_in
+
+Event = dict[str, Any]
+_MESSAGES = {"system/message", "developer/message", "user/message", "assistant/message", "tool/result"}
+
+
+def read_message(raw: dict[str, Any], number: int = -1) -> Message:
+    source = raw.get("source") or {}
+    kind = source.get("kind", "")
+    role = raw["role"] if raw["role"] in ("user", "assistant", "tool") else "system"
+    return Message(number, role, raw["content"], kind, source if kind == FOLDWORK else {})
+
+
+class LogReader:
+    def __init__(self) -> None:
+        self.transcript = Transcript()
+        self._unanswered: dict[str, Call] = {}
+
+    def read(self, event: Event) -> None:
+        transcript, data = self.transcript, event["data"]
+        match event["type"]:
+            case kind if kind in _MESSAGES:
+                self._read_message(event)
+            case "tool/ptc-dispatch":
+                self._read_nested_call(data)
+            case "turn/start":
+                transcript.turn = data["turn"]
+            case "request/header":
+                transcript.model = data["header"]["config"]["model"]
+                transcript.tools = frozenset(tool["name"] for tool in data["header"].get("tools", ()))
+            case "request/context":
+                transcript.window = data.get("contextWindow", 0)
+            case "todo/write":
+                transcript.todos = [Todo(todo["content"], todo["status"]) for todo in data["todos"]]
+                transcript.todos_turn = transcript.turn
+            case "goal/change":
+                goal = data.get("goal") or {"phase": "complete"}
+                pursued = goal["phase"] != "complete"
+                transcript.goal = (
+                    "{objective} ({phase}; id {id}, revision {revision})".format(**goal) if pursued else ""
+                )
+            case "job/registered":
+                transcript.running[data["jobId"]] = f"{data['kind']} job: {data['label']}"
+            case "job/settled":
+                transcript.running.pop(data["jobId"], None)
+            case "subagent/catalog":
+                transcript.running[data["childId"]] = f"subagent: {data.get('label', '')}"
+            case "compaction/end" if not data.get("error"):
+                transcript.compactions += 1
+
+    def _read_message(self, event: Event) -> None:
+        data, transcript = event["data"], self.transcript
+        raw = data.get("message", data)
+        message = read_message(raw, event["seq"])
+        message.time, message.turn = event["time"] / 1000, transcript.turn
+        if message.role == "assistant":
+            message.calls = calls_in(message.blocks)
+            self._unanswered = {call.id: call for call in message.calls}
+            message.usage = read_usage(data.get("usage"))
+        elif message.role == "tool" and (call := self._unanswered.pop(raw["toolCallId"], None)):
+            call.result, call.failed, message.calls = message.text, bool(raw.get("isError")), [call]
+            transcript.calls.append(call)
+        elif message.source == "subagent-settled":
+            transcript.running.pop(raw["source"].get("senderSessionId"), None)
+        place = event.get("surfaceOp", "append")
+        if place == "append":
+            transcript.append(message)
+            return
+        transcript.replace(place["startSeq"], place["endSeq"], message)
+        if message.role == "tool":  # a shortened result: its call keeps the original
+            message.calls, message.data = message.replaced[0].calls, {}
+
+    def _read_nested_call(self, data: Event) -> None:
+        result = "\n".join(block["text"] for block in data["content"] if block["type"] == "text")
+        arguments = data["arguments"] if isinstance(data["arguments"], dict) else {}
+        call = Call(data["subCallId"], data["name"], arguments, result, data["isError"])
+        self.transcript.calls.append(call)
+        if outer := self._unanswered.get(data["rootCallId"]):
+            outer.nested.append(call)
+
+
+def read_usage(usage: dict[str, int] | None) -> Usage | None:
+    if not usage:
+        return None
+    miss = usage.get("inputTokens", 0) + usage.get("cacheWriteTokens", 0)
+    return Usage(usage.get("cacheReadTokens", 0), miss, usage.get("outputTokens", 0))
+
+
+@dataclass(frozen=True)
+class StoredLog:
+    path: Path
+    id: str
+    cwd: Path
+    is_subagent: bool
+
+    @classmethod
+    def at(cls, path: Path) -> "StoredLog":
+        header = next(_records(path), {})
+        if "id" not in header or "version" not in header:
+            raise Refusal(f"{path} is not a DSH session log.")
+        return cls(path, header["id"], Path(header.get("cwd", "")), header.get("origin") == "subagent")
+
+    def transcript(self) -> Transcript:
+        reader = LogReader()
+        for record in _records(self.path):
+            if "seq" in record:
+                reader.read(record)
+        return reader.transcript
+
+
+def stored_logs(home: Path) -> list[StoredLog]:
+    """The sessions that the host has saved, newest first. One that is only just being created is left out."""
+    logs = []
+    for path in sorted(home.glob("sessions/*/*/session.v4.jsonl*"), key=lambda p: p.stat().st_mtime, reverse=True):
+        try:
+            logs.append(StoredLog.at(path))
+        except Refusal:
+            continue
+    return logs
+
+
+def _records(path: Path) -> Iterator[Event]:
+    import zstandard
+
+    with path.open("rb") as file:
+        compressed = path.suffix in (".zstd", ".zst")
+        frames: Any = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True) if compressed else file
+        try:
+            # A host that is still writing, or was killed, leaves an unfinished last line.
+            yield from (json.loads(line) for line in io.BufferedReader(frames) if line.endswith(b"\n"))
+        except (ValueError, zstandard.ZstdError) as error:
+            raise Refusal(f"{path} is damaged: {error}") from None

@@ -1,0 +1,1 @@
+"""How each part meets the host: its tools, commands and hooks."""

@@ -1,0 +1,5 @@
+from foldwork.dsh.part import Part
+
+
+class FoldingPart(Part):
+    pass

@@ -1,0 +1,1 @@
+"""Folding: finished work leaves the context, and comes back exactly on request."""

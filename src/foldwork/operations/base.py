@@ -1,0 +1,143 @@
+"""What an operation is: a typed function of a `Caller` that returns a `Result`."""
+
+import inspect
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic_core import to_jsonable_python
+
+from foldwork.errors import BadArguments, Refusal
+from foldwork.project import project_root
+from foldwork.settings import Settings
+from foldwork.settings.file import load_settings
+from foldwork.shell import LocalRunner, Runner
+from foldwork.transcript import Transcript
+
+P = ParamSpec("P")
+R = TypeVar("R", bound="Result", covariant=True)
+T = TypeVar("T")
+
+
+class Session(Protocol):
+    """A session in a running host."""
+
+    id: str
+    transcript: Transcript
+    is_subagent: bool
+    lock: threading.RLock
+    """Held while the transcript grows. Hooks run under it; an operation takes it to read the transcript."""
+
+    def derived(self, make: Callable[[Transcript], T]) -> T:
+        """The one `make(transcript)` of this session, made on first use and again after a restart."""
+
+    def ask_host(self, method: str, **params: Any) -> Any:
+        """Call a method of the JavaScript bundle for this session, and wait for its answer."""
+
+
+@dataclass
+class Caller:
+    """Who asks, from where, and with what powers."""
+
+    home: Path
+    cwd: Path
+    is_agent: bool = False
+    """A model made this call, as a tool in DSH or over MCP."""
+    session: Session | None = None
+    read_only: bool = False
+    """The session may not write in the project."""
+    runner: Runner = field(default_factory=LocalRunner)
+    progress: Callable[[str], None] = lambda _line: None
+    load_settings: Callable[[Path, Path], Settings] = load_settings
+
+    @cached_property
+    def project(self) -> Path:
+        return project_root(self.cwd)
+
+    @property
+    def settings(self) -> Settings:
+        return self.load_settings(self.home, self.project)
+
+
+class Result:
+    """What an operation returns. Subclasses are dataclasses, whose fields are the `--json` output."""
+
+    def text(self) -> str:
+        """The reply to a person or a model."""
+        raise NotImplementedError
+
+    def exit_status(self) -> int:
+        return 0
+
+    def json(self) -> Any:
+        return to_jsonable_python(self)
+
+
+@dataclass
+class Said(Result):
+    """A result that is only its message."""
+
+    message: str
+
+    def text(self) -> str:
+        return self.message
+
+
+@dataclass(eq=False)
+class Operation(Generic[P, R]):
+    function: Callable[Concatenate[Caller, P], R]
+    command: str | None
+    """Its words on the command line, such as `memory add`."""
+    tool: str | None
+    """Its name as a model's tool."""
+    people_only: tuple[str, ...]
+    """Parameters that a model neither sees nor may pass."""
+
+    def __call__(self, caller: Caller, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.function(caller, *args, **kwargs)
+
+    @property
+    def description(self) -> str:
+        """The docstring's first paragraph, which is all that a model is told."""
+        return " ".join((inspect.getdoc(self.function) or "").split("\n\n")[0].split())
+
+    @cached_property
+    def parameters(self) -> list[inspect.Parameter]:
+        return list(inspect.signature(self.function, eval_str=True).parameters.values())[1:]
+
+    @cached_property
+    def arguments(self) -> type[BaseModel]:
+        fields: dict[str, Any] = {
+            p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in self.parameters
+        }
+        config = ConfigDict(extra="forbid", validate_by_name=True, coerce_numbers_to_str=True)
+        return create_model(self.function.__name__, __config__=config, **fields)
+
+    def invoke(self, caller: Caller, arguments: Mapping[str, Any]) -> R:
+        """Run with arguments from outside, which are checked first. A null stands for "not given"."""
+        try:
+            checked = self.arguments.model_validate({k: v for k, v in arguments.items() if v is not None})
+        except ValidationError as error:
+            problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            raise BadArguments("; ".join(problems)) from None
+        if caller.is_agent and (barred := checked.model_fields_set.intersection(self.people_only)):
+            raise BadArguments(f"Only the user can set {', '.join(sorted(barred))}.")
+        function: Callable[..., R] = self.function
+        try:
+            return function(caller, **dict(checked))
+        except OSError as error:
+            raise Refusal(str(error)) from error
+
+
+def operation(
+    command: str | None = None, *, tool: str | None = None, people_only: tuple[str, ...] = ()
+) -> Callable[[Callable[Concatenate[Caller, P], R]], Operation[P, R]]:
+    """Declare an operation. On the command line its keyword-only parameters are options, the others arguments."""
+    return lambda function: Operation(function, command, tool, people_only)
+
+
+AnyOperation = Operation[..., Result]

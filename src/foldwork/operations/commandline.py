@@ -1,0 +1,88 @@
+"""Operations as command lines, for the terminal and for slash commands."""
+
+import inspect
+import shlex
+import types
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import typer
+from pydantic.fields import FieldInfo
+from typer._click.exceptions import ClickException
+
+from foldwork.errors import BadArguments
+from foldwork.operations.base import AnyOperation, Caller, Result
+from foldwork.text import tr
+
+Perform = Callable[[AnyOperation, dict[str, Any]], Any]
+
+
+def new_app(**options: Any) -> typer.Typer:
+    # Plain help, since importing rich would double the time that `--help` takes.
+    return typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, **options)
+
+
+def add_command(
+    app: typer.Typer, name: str, operation: AnyOperation, perform: Perform, extra: Iterable[inspect.Parameter] = ()
+) -> None:
+    """Give `app` a command that parses the operation's parameters, and `extra`, and hands them to `perform`."""
+
+    def command(**arguments: Any) -> Any:
+        return perform(operation, arguments)
+
+    fields = operation.arguments.model_fields
+    parameters = [*(_for_typer(p, fields[p.name]) for p in operation.parameters), *extra]
+    setattr(command, "__signature__", inspect.Signature(parameters))  # noqa: B010
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    app.command(name, help=inspect.getdoc(operation.function))(command)
+
+
+def run_line(verbs: dict[str, AnyOperation], caller: Caller, line: str) -> Result:
+    """Run what follows a slash command: one of `verbs`, then that operation's arguments and options."""
+    lexer = shlex.shlex(line, posix=True)
+    # People type apostrophes, backslashes and hashes as text.
+    lexer.whitespace_split, lexer.quotes, lexer.escape, lexer.commenters = True, '"', "", ""
+    try:
+        verb, *words = list(lexer) or [""]
+    except ValueError:
+        raise BadArguments(tr("A quotation mark is not closed.", "引号没有闭合。")) from None
+    if verb.lower() not in verbs:
+        raise BadArguments(tr("Use one of: ", "请使用以下之一：") + ", ".join(filter(None, verbs)))
+    app = new_app(add_help_option=False)
+    add_command(app, verb, verbs[verb.lower()], lambda operation, arguments: operation.invoke(caller, arguments))
+    command = typer.main.get_command(app)
+    command.add_help_option = False
+    try:
+        result: Result = command.invoke(command.make_context(verb, words))
+    except ClickException as error:
+        raise BadArguments(error.format_message()) from None
+    return result
+
+
+def _for_typer(parameter: inspect.Parameter, field: FieldInfo) -> inspect.Parameter:
+    """Typer only splits the words. The operation's own model checks them, as it does for every other interface."""
+    kind, choices = _simplest(field.annotation)
+    text = " ".join(filter(None, [field.description, choices and f"One of: {', '.join(map(str, choices))}."]))
+    flag = "--" + parameter.name.strip("_").replace("_", "-")
+    if parameter.kind is not parameter.KEYWORD_ONLY:
+        marker = typer.Argument(help=text, metavar=parameter.name.upper())
+    else:
+        marker = typer.Option(f"{flag}/--no-{flag[2:]}" if kind is bool and field.default else flag, help=text)
+    default = parameter.empty if field.is_required() else field.default if kind in (bool, int, float) else None
+    optional = kind | None if default is None else kind
+    return inspect.Parameter(
+        parameter.name, parameter.KEYWORD_ONLY, default=default, annotation=Annotated[optional, marker]
+    )
+
+
+def _simplest(annotation: Any) -> tuple[Any, tuple[Any, ...]]:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin in (Union, types.UnionType, Annotated):
+        return _simplest(arguments[0])
+    if origin is Literal:
+        return str, arguments
+    if origin is not None and origin is not dict:
+        item, choices = _simplest(arguments[0])
+        return types.GenericAlias(list, item), choices
+    return annotation if annotation in (bool, int, float, Path) else str, ()

@@ -1,0 +1,5 @@
+from foldwork.settings.section import Section
+
+
+class AcceptanceSettings(Section):
+    pass

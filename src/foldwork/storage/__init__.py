@@ -1,0 +1,1 @@
+"""Files and indexes that survive a crash and several writers."""
