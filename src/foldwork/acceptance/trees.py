@@ -1,0 +1,288 @@
+"""The changes from a base, which is a git revision or a plain folder, to the working tree."""
+
+import filecmp
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from foldwork.errors import Refusal
+from foldwork.shell import Completed, Runner
+
+MAX_FILE_BYTES = 2_000_000
+GIT_SECONDS = 300
+OWN_FOLDER = ".dsh"
+ALWAYS_IGNORED = (".git", OWN_FOLDER, "__pycache__", ".pytest_cache", "node_modules", ".venv")
+LINK_MODE, PROGRAM_MODE, SUBMODULE_MODE, ABSENT_MODE = "120000", "100755", "160000", "000000"
+
+
+@dataclass(frozen=True)
+class Change:
+    """One file that differs. An added file has no `old_path`, a deleted one no `new_path`."""
+
+    old_path: str | None
+    new_path: str | None
+
+    @property
+    def path(self) -> str:
+        return self.new_path or self.old_path or ""
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Two trees, held as the working tree and the base's version of each file that differs.
+
+    Paths are relative to `root` and use forward slashes.
+    """
+
+    root: Path
+    base_id: str
+    """Equal for bases of equal content."""
+    files: tuple[Change, ...]
+    paths: frozenset[str]
+    """Every file in the working tree that is not ignored."""
+    base_files: Mapping[str, Path | None]
+    """For each changed path, where the base's version lies; None if the base has none."""
+
+    def before(self, path: str) -> Path | None:
+        """Where the base's version of any path lies."""
+        return self.base_files[path] if path in self.base_files else self.after(path)
+
+    def after(self, path: str) -> Path | None:
+        return self.root / path if path in self.paths else None
+
+    @property
+    def renames(self) -> dict[str, str]:
+        return {
+            change.old_path: change.new_path
+            for change in self.files
+            if change.old_path and change.new_path and change.old_path != change.new_path
+        }
+
+    def copy_base(self, target: Path) -> None:
+        for path in self.paths | self.base_files.keys():
+            _copy(self.before(path), target / path)
+
+    def copy_working_tree(self, target: Path) -> None:
+        for path in self.paths:
+            _copy(self.after(path), target / path)
+
+
+def content(file: Path) -> bytes | None:
+    """A file's bytes, or None past MAX_FILE_BYTES. A link is its target's name, never followed."""
+    if file.is_symlink():
+        return os.fsencode(file.readlink())
+    if not file.is_file():
+        return b""
+    return file.read_bytes() if file.stat().st_size <= MAX_FILE_BYTES else None
+
+
+def changes_since(revision: str, root: Path, runner: Runner, scratch: Path) -> Changes:
+    """Compare a git revision with the working tree, untracked files included.
+
+    The result refers to files under `scratch`, which the caller removes when done with it.
+    """
+    scratch.mkdir(parents=True, exist_ok=True)
+    git = _Git(root, runner, Path(tempfile.mkdtemp(prefix="changes-", dir=scratch)).resolve())
+    tree = git.tree_of(revision)
+    git.switch_off_filters()
+    listed = git.records("ls-files", "-z", "-v", "--cached", "--others", "--exclude-standard")
+    own = (f"{OWN_FOLDER}/", os.path.relpath(scratch, root).replace(os.sep, "/") + "/")
+    tags = {line[2:].rstrip("/"): line[0] for line in listed if not line[2:].startswith(own)}
+    blobs = {p: blob for p, blob in git.differing(tree, tags).items() if not p.startswith(own)}
+    suspects = blobs.keys() | {path for path, tag in tags.items() if tag == "?"}
+    gone = {path for path in suspects if not _is_present(root / path)}
+    paths = frozenset(tags.keys() - gone)
+    stored = git.store({path: blob for path, blob in blobs.items() if blob[0] != ABSENT_MODE})
+    return _changes(root, tree, paths, {path: stored.get(path) for path in suspects})
+
+
+def changes_between(base: Path, root: Path) -> Changes:
+    """Compare a plain folder with the working tree. Needs no git, but honours .gitignore files."""
+    if not base.is_dir():
+        raise Refusal(f"The base {base} is not a folder.")
+    old = frozenset(list_files(base))
+    new = frozenset(list_files(root)) | {path for path in old if _is_present(root / path)}
+    total = hashlib.sha256()
+    for path in sorted(old):
+        total.update(os.fsencode(path) + b"\0" + digest(base / path))
+    versions = {path: base / path if path in old else None for path in old | new}
+    return _changes(root, total.hexdigest(), new, versions)
+
+
+def list_files(root: Path) -> Iterator[str]:
+    """The files of a plain folder that git would not ignore."""
+    from pathspec import GitIgnoreSpec
+
+    def walk(prefix: str, specs: list[tuple[str, GitIgnoreSpec]]) -> Iterator[str]:
+        if (rules := root / prefix / ".gitignore").is_file():
+            lines = rules.read_text("utf-8-sig", "replace").splitlines()
+            specs = [(prefix, GitIgnoreSpec.from_lines(lines)), *specs]
+        for entry in os.scandir(root / prefix):
+            is_folder = entry.is_dir(follow_symlinks=False)
+            path = prefix + entry.name + "/" * is_folder
+            answers = (spec.check_file(path[len(at) :]).include for at, spec in specs)
+            if entry.name in ALWAYS_IGNORED or next((a for a in answers if a is not None), False):
+                continue
+            if is_folder:
+                yield from walk(path, specs)
+            elif entry.is_file() or entry.is_symlink():
+                yield path
+
+    return walk("", [])
+
+
+def _changes(root: Path, base_id: str, paths: frozenset[str], versions: Mapping[str, Path | None]) -> Changes:
+    differing = {
+        path: old for path, old in sorted(versions.items()) if not _same(old, root / path if path in paths else None)
+    }
+    deleted = {path: old for path, old in differing.items() if old and path not in paths}
+    added = {path: root / path for path, old in differing.items() if not old}
+    origins = _origins(deleted, added)
+    moved = set(origins.values())
+    files = (
+        Change(path if old else origins.get(path), path if path in paths else None)
+        for path, old in differing.items()
+        if path not in moved
+    )
+    return Changes(root, base_id, tuple(files), paths, differing)
+
+
+def _origins(deleted: Mapping[str, Path], added: Mapping[str, Path]) -> dict[str, str]:
+    """Pair added files with deleted files that share at least half of their lines."""
+    if not deleted or not added:
+        return {}
+    old_lines = {path: _lines(file) for path, file in deleted.items()}
+    holders = defaultdict(list)
+    for path, lines in old_lines.items():
+        for line in lines:
+            holders[line].append(path)
+    pairs = []
+    for path, file in added.items():
+        lines = _lines(file)
+        # Lines that many files have, such as a licence, say nothing and cost quadratic time.
+        votes = Counter(old for line in lines if len(holders[line]) <= 50 for old in holders[line])
+        for old, _ in votes.most_common(10):
+            share = len(lines & old_lines[old]) / max(len(lines), len(old_lines[old]))
+            if share >= 0.5:
+                pairs.append((share, Path(old).name == Path(path).name, old, path))
+    origins: dict[str, str] = {}
+    for *_, old, path in sorted(pairs, reverse=True):
+        if path not in origins and old_lines.pop(old, None):
+            origins[path] = old
+    return origins
+
+
+def _lines(file: Path) -> set[bytes]:
+    plain = (content(file) or b"").replace(b"'", b'"')
+    return {line.strip(b" \t;") for line in plain.splitlines()} - {b""} or {digest(file)}
+
+
+def digest(file: Path) -> bytes:
+    """A hash of a file of any size."""
+    if file.is_symlink() or not file.is_file():
+        return hashlib.sha256(content(file) or b"").digest()
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").digest()
+
+
+def _same(old: Path | None, new: Path | None) -> bool:
+    if old is None or new is None:
+        return old is new
+    if old.is_symlink() or new.is_symlink():
+        return content(old) == content(new)
+    return filecmp.cmp(old, new, shallow=False)
+
+
+def _is_present(file: Path) -> bool:
+    return file.is_symlink() or file.is_file()
+
+
+def _copy(source: Path | None, target: Path) -> None:
+    if source is None or not os.path.lexists(source):
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if _is_present(source):
+        shutil.copy2(source, target, follow_symlinks=False)
+    elif source.is_dir():  # a submodule
+        shutil.copytree(source, target, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+
+
+class _Git:
+    """Plumbing commands only: they leave the index alone and run no hook or diff program."""
+
+    def __init__(self, root: Path, runner: Runner, scratch: Path) -> None:
+        self.root, self.runner, self.scratch = root, runner, scratch
+        self.program = ["git", "--no-replace-objects", "--no-optional-locks"]
+        self.program += ["-c", "core.fsmonitor=false"]
+
+    def tree_of(self, revision: str) -> str:
+        done = self._run(("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{tree}}"))
+        if done.status == 1:
+            raise Refusal(f"git knows no revision {revision!r} here. In a shallow clone, fetch it first.")
+        return self._output(done).decode().strip()
+
+    def switch_off_filters(self) -> None:
+        """git passes a file whose time stamp it doubts through the project's filter programs."""
+        for key in self.records("config", "-z", "--name-only", "--list"):
+            if key.startswith("filter."):
+                self.program += ["-c", f"{key}="]
+
+    def differing(self, tree: str, tags: Mapping[str, str]) -> dict[str, tuple[str, str]]:
+        """The base's mode and object for each path that may differ."""
+        fields = self.records("diff-index", "-z", "--relative", "--ignore-submodules", tree, "--")
+        heads = (head.lstrip(":").split() for head in fields[::2])
+        blobs = {path: (head[0], head[2]) for head, path in zip(heads, fields[1::2], strict=True)}
+        # git does not look at files marked assume-unchanged or skip-worktree, so we do.
+        unwatched = {
+            path for path, tag in tags.items() if (tag.islower() or tag == "S") and _is_present(self.root / path)
+        }
+        for line in self.records("ls-tree", "-rz", tree) if unwatched else ():
+            head, _, path = line.partition("\t")
+            if path in unwatched:
+                blobs[path] = (head.split()[0], head.split()[2])
+        return {path: blob for path, blob in blobs.items() if blob[0] != SUBMODULE_MODE}
+
+    def store(self, blobs: Mapping[str, tuple[str, str]]) -> dict[str, Path]:
+        """Write objects as numbered files, so that no name in the base decides where one lands."""
+        names = self.scratch / "objects"
+        names.write_bytes("".join(f"{name}\n" for _, name in blobs.values()).encode())
+        self._check(self._run(("cat-file", "--batch"), stdin=names))
+        files = {path: self.scratch / str(number) for number, path in enumerate(blobs)}
+        with (self.scratch / "output").open("rb") as stream:
+            for path, (mode, _) in blobs.items():
+                size = stream.readline().split()[-1]
+                if not size.isdigit():
+                    raise Refusal(f"The repository lacks the base's version of {path}. Fetch it.")
+                data = stream.read(int(size) + 1)[:-1]
+                if mode == LINK_MODE:
+                    files[path].symlink_to(os.fsdecode(data))
+                else:
+                    files[path].write_bytes(data)
+                    files[path].chmod(0o755 if mode == PROGRAM_MODE else 0o644)
+        return files
+
+    def records(self, *arguments: str) -> list[str]:
+        return os.fsdecode(self._output(self._run(arguments))).split("\0")[:-1]
+
+    def _run(self, arguments: Sequence[str], stdin: Path | None = None) -> Completed:
+        """Send the output to a file, because a runner may cut what it captures."""
+        join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+        line = f"{join([*self.program, *arguments])} > {join([str(self.scratch / 'output')])}"
+        line += f" < {join([str(stdin)])}" if stdin else ""
+        return self.runner.run(line, cwd=self.root, timeout=GIT_SECONDS)
+
+    def _check(self, done: Completed) -> None:
+        if done.timed_out or done.status:
+            cause = f"no answer in {GIT_SECONDS} s" if done.timed_out else done.stderr.strip()
+            raise Refusal(f"git cannot read {self.root}: {cause}")
+
+    def _output(self, done: Completed) -> bytes:
+        self._check(done)
+        return (self.scratch / "output").read_bytes()
