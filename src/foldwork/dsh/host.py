@@ -1,0 +1,64 @@
+"""The DSH program: which one to run, and whether foldwork supports its version."""
+
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from foldwork.errors import Refusal
+from foldwork.shell import LocalRunner
+from foldwork.text import tr
+
+TESTED_HOST = "0.2.1-rc.2"
+_VERSION = re.compile(r"(\d+)\.(\d+)\.(\d+)(?:-([\w.-]+))?(?:\+[\w.-]+)?")
+
+
+def is_supported(version: str) -> bool:
+    """The range that `engines.dsh` states in the bundle's package.json, which the host enforces in its turn."""
+    if not (parts := _VERSION.fullmatch(version)):
+        return False
+    release = tuple(map(int, parts.group(1, 2, 3)))
+    return (0, 2, 1) < release < (0, 3, 0) or (release == (0, 2, 1) and (parts[4] or "rc") >= "rc")
+
+
+@dataclass(frozen=True)
+class Host:
+    argv: tuple[str, ...]
+    version: str
+
+    @classmethod
+    def bundled(cls) -> "Host":
+        """The host that came with foldwork."""
+        from deepseek_harness_runtime import resolve_bundled_launch_args  # type: ignore[import-untyped]
+
+        return cls(resolve_bundled_launch_args(), TESTED_HOST)
+
+    @classmethod
+    def of_user(cls, home: Path, program: Path | None = None) -> "Host":
+        """`program`, else the DSH on PATH, else the bundled one."""
+        if found := shutil.which(program or "dsh"):
+            found = str(Path(found).absolute())
+            said = LocalRunner().run([found, "--version"], cwd=Path(), env={"DSH_HOME": str(home)}).stdout.strip()
+            if _VERSION.fullmatch(said):  # other programs are called dsh too
+                return cls((found,), said)
+        if program:
+            raise Refusal(tr(f"{program} is not a DSH program.", f"{program} 不是 DSH 程序。"))
+        return cls.bundled()
+
+    @property
+    def verdict(self) -> str:
+        """What to tell the user about this version."""
+        name = f"DSH {self.version}"
+        if self.version == TESTED_HOST:
+            return name
+        if is_supported(self.version):
+            return tr(
+                f"{name} is accepted but untested; foldwork was tested with {TESTED_HOST}.",
+                f"{name} 可以使用但未经测试；foldwork 的测试版本是 {TESTED_HOST}。",
+            )
+        return tr(
+            f"{name} ({self.argv[0]}) is not supported: foldwork needs 0.2.1-rc or later, below 0.3. "
+            "Name another with --dsh, or use `foldwork web` and `foldwork run`, which bring their own.",
+            f"不支持 {name}（{self.argv[0]}）：foldwork 需要 0.2.1-rc 及以上、低于 0.3 的版本。"
+            "请用 --dsh 指定另一个，或使用自带宿主的 `foldwork web` 和 `foldwork run`。",
+        )

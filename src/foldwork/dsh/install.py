@@ -1,0 +1,165 @@
+"""Adding foldwork to a profile without pnpm, and taking it out so that the user's files are as they were."""
+
+import copy
+import json
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from foldwork.dsh import patches
+from foldwork.dsh.copies import PACKAGE, copies_in, remove_copies, write_copies
+from foldwork.dsh.host import Host
+from foldwork.dsh.profile import (
+    PATCH,
+    SHIPPED,
+    Manifest,
+    Profile,
+    bundles_of,
+    manifest_text,
+    profiles_in,
+    read_exactly,
+    rewrite,
+)
+from foldwork.dsh.rivals import RIVALS
+from foldwork.errors import Refusal
+from foldwork.shell import LocalRunner
+from foldwork.storage.files import write_atomically
+from foldwork.text import tr
+
+
+class Receipt(BaseModel):
+    """What `uninstall` needs. Written before anything changes, so that a half-done install can be undone too."""
+
+    version: Literal[1] = 1
+    manifest: str
+    """The profile's package.json without foldwork, as its owner wrote it."""
+    replaced: list[str] = []
+    """The bundles that `--replace` switched off."""
+
+    def undo(self, manifest: Manifest) -> str:
+        """The text of `manifest` without foldwork. Changes that others made since are kept."""
+        manifest, original = copy.deepcopy(manifest), json.loads(self.manifest)
+        bundles, dependencies = bundles_of(manifest), manifest.get("dependencies", {})
+        bundles[:] = [name for name in bundles if name != PACKAGE]
+        dependencies.pop(PACKAGE, None)
+        for place, name in enumerate(bundles_of(original)):
+            was_removed = name in original.get("dependencies", {}) and name not in dependencies
+            if name in self.replaced and name not in bundles and not was_removed:
+                bundles.insert(place, name)
+        if not dependencies and "dependencies" not in original:
+            manifest.pop("dependencies", None)
+        return self.manifest if manifest == original else manifest_text(manifest)
+
+
+def create_shipped(profile: Profile, host: Host) -> None:
+    """Have the host create one of its own profiles, unless it exists."""
+    if profile.manifest_path.exists():
+        return
+    if profile.name not in SHIPPED:
+        names = ", ".join(dict.fromkeys([*(found.name for found in profiles_in(profile.home)), *SHIPPED]))
+        raise Refusal(
+            tr(
+                f"{profile.home} has no profile {profile.name}. Create it in DSH first, or use one of: {names}.",
+                f"{profile.home} 中没有 profile {profile.name}。请先在 DSH 中创建，或使用以下之一：{names}。",
+            )
+        )
+    profile.home.mkdir(parents=True, exist_ok=True)
+    command = [*host.argv, "--profile", profile.name, "--dump-default-config"]
+    done = LocalRunner().run(command, cwd=profile.home, env={"DSH_HOME": str(profile.home)})
+    if not profile.manifest_path.exists():
+        raise Refusal(tr("DSH could not create the profile: ", "DSH 无法创建该 profile：") + done.stderr.strip())
+
+
+def install(profile: Profile, *, replace: bool = False, beside_rivals: bool = False) -> tuple[bool, list[str]]:
+    """Returns whether anything changed, and the plugins that were switched off."""
+    with profile.locked():
+        manifest = profile.manifest()
+        bundles = [] if beside_rivals else [name for name in bundles_of(manifest) if _is_rival(name)]
+        rows = [] if beside_rivals else _rival_rows(profile)
+        rivals = [*bundles, *(patches.field(row, "name") for row in rows)]
+        if rivals and not replace:
+            raise Refusal(
+                tr(
+                    f"Nothing was changed: profile {profile.name} loads {', '.join(rivals)}, which foldwork replaces. "
+                    "Add --replace to switch that off; `foldwork uninstall` switches it on again.",
+                    f"未做任何更改：profile {profile.name} 加载了 {', '.join(rivals)}，而 foldwork 会取代它。"
+                    "加上 --replace 可将其停用；`foldwork uninstall` 会重新启用。",
+                )
+            )
+        earlier = _receipt(profile)
+        receipt = Receipt(manifest=earlier.undo(manifest), replaced=sorted({*earlier.replaced, *bundles}))
+        if receipt != earlier or not _receipt_path(profile).exists():
+            write_atomically(_receipt_path(profile), receipt.model_dump_json())
+        changed = write_copies(profile)
+        rewrite(profile.patch_path, patches.switched_off(read_exactly(profile.patch_path), rows))
+        if (wanted := _with_foldwork(manifest, without=bundles)) != manifest:
+            rewrite(profile.manifest_path, manifest_text(wanted))
+        return changed or wanted != manifest or bool(rows), rivals
+
+
+def uninstall(profile: Profile) -> None:
+    with profile.locked():
+        rewrite(profile.manifest_path, _receipt(profile).undo(profile.manifest()))
+        rewrite(profile.patch_path, patches.switched_on(read_exactly(profile.patch_path)))
+        remove_copies(profile)
+        _receipt_path(profile).unlink(missing_ok=True)
+
+
+def has_foldwork(profile: Profile) -> bool:
+    """Whether any trace of an install is there, working or not."""
+    traces = (_receipt_path(profile), *copies_in(profile))
+    return any(path.exists() for path in traces) or f'"{PACKAGE}"' in read_exactly(profile.manifest_path)
+
+
+def _with_foldwork(manifest: Manifest, without: list[str]) -> Manifest:
+    manifest = copy.deepcopy(manifest)
+    bundles = bundles_of(manifest)
+    bundles[:] = [name for name in dict.fromkeys([*bundles, PACKAGE]) if name not in without]
+    # Only a dependency is shown on the Plugins page.
+    manifest.setdefault("dependencies", {})[PACKAGE] = f"file:./{PACKAGE}"
+    return manifest
+
+
+def _is_rival(specifier: str) -> bool:
+    return not RIVALS.keys().isdisjoint(specifier.split("/"))
+
+
+def _rival_rows(profile: Profile) -> list[patches.Row]:
+    """The rivals that the profile's own patch file mounts. One that we could not switch off and on again is refused."""
+    rows = []
+    for path in (profile.patch_path, profile.home / PATCH):
+        for row in patches.mounted_rows(path):
+            if not _is_rival(name := patches.field(row, "name")):
+                continue
+            if path != profile.patch_path or patches.field(row, "disabled"):
+                place = f"{path}:{row.start_mark.line + 1}"
+                raise Refusal(
+                    tr(
+                        f"Nothing was changed: {place} loads {name}, which foldwork replaces. "
+                        "Give that row `disabled: true` and install again.",
+                        f"未做任何更改：{place} 加载了 {name}，而 foldwork 会取代它。"
+                        "请给该行加上 `disabled: true` 后重新安装。",
+                    )
+                )
+            rows.append(row)
+    return rows
+
+
+def _receipt_path(profile: Profile) -> Path:
+    return profile.folder / f"{PACKAGE}.json"
+
+
+def _receipt(profile: Profile) -> Receipt:
+    path = _receipt_path(profile)
+    if not path.exists():
+        return Receipt(manifest=read_exactly(profile.manifest_path))
+    try:
+        return Receipt.model_validate_json(path.read_bytes())
+    except ValidationError:
+        raise Refusal(
+            tr(
+                f"{path} is damaged, or a newer foldwork wrote it. Upgrade foldwork, or delete that file.",
+                f"{path} 已损坏，或由更新版本的 foldwork 写入。请升级 foldwork，或删除该文件。",
+            )
+        ) from None

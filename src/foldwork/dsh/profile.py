@@ -1,0 +1,112 @@
+"""A DSH profile on disk: its manifest, its patch files and the host's lock on them."""
+
+import contextlib
+import json
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from foldwork.errors import BadArguments, Refusal
+from foldwork.storage.files import LOCK_SECONDS, write_atomically
+from foldwork.text import tr
+
+Manifest = dict[str, Any]
+MAX_BYTES = 1_000_000
+PATCH = "cordis.patch.yml"
+DESKTOP = "desktop"
+"""The desktop app's profile, which only that app creates and boots."""
+SHIPPED = ("web", "sdk", "headless", "acp", "sdk-minimal")
+
+
+@dataclass(frozen=True)
+class Profile:
+    home: Path
+    name: str
+
+    def __post_init__(self) -> None:
+        if self.name in ("", ".", "..", "node_modules") or {"/", "\\"} & set(self.name):
+            raise BadArguments(
+                tr(f"{self.name!r} is not a profile's name.", f"{self.name!r} 不是有效的 profile 名称。")
+            )
+
+    @property
+    def folder(self) -> Path:
+        return self.home / "profiles" / self.name
+
+    @property
+    def manifest_path(self) -> Path:
+        return self.folder / "package.json"
+
+    @property
+    def patch_path(self) -> Path:
+        return self.folder / PATCH
+
+    def manifest(self) -> Manifest:
+        try:
+            manifest: Manifest = json.loads(read_exactly(self.manifest_path))
+            if isinstance(bundles_of(manifest), list) and isinstance(manifest.get("dependencies", {}), dict):
+                return manifest
+        except ValueError as error:
+            raise Refusal(f"{self.manifest_path}: {error}") from None
+        except (KeyError, TypeError):
+            pass  # some other JSON: refused below
+        expected = tr("expected a list at dsh.profile.bundles", "dsh.profile.bundles 应为列表")
+        raise Refusal(f"{self.manifest_path}: {expected}")
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Take the lock that the host takes to edit a profile: a file that holds its owner's process id."""
+        import psutil
+
+        lock, deadline = self.folder / "package.json.lock", time.monotonic() + LOCK_SECONDS
+        while True:
+            with contextlib.suppress(FileExistsError), lock.open("xb") as file:
+                file.write(b"%d\n" % os.getpid())
+                break
+            with contextlib.suppress(FileNotFoundError, ValueError):  # just released, or just being written
+                if not psutil.pid_exists(int(lock.read_bytes())):
+                    lock.unlink()
+            if time.monotonic() > deadline:
+                raise Refusal(tr(f"Another process holds {lock}.", f"另一个进程正占用 {lock}。"))
+            time.sleep(0.05)
+        try:
+            yield
+        finally:
+            lock.unlink(missing_ok=True)
+
+
+def profiles_in(home: Path) -> list[Profile]:
+    return [Profile(home, path.parent.name) for path in sorted(home.glob("profiles/*/package.json"))]
+
+
+def bundles_of(manifest: Manifest) -> list[str]:
+    bundles: list[str] = manifest["dsh"]["profile"]["bundles"]
+    return bundles
+
+
+def manifest_text(manifest: Manifest) -> str:
+    """As the host writes it."""
+    return json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
+
+
+def read_exactly(path: Path) -> str:
+    """A file of the user's with its line ends as they are; empty if there is none."""
+    if not path.exists():
+        return ""
+    if path.stat().st_size > MAX_BYTES:
+        raise Refusal(
+            tr(f"{path} is over the limit of {MAX_BYTES:,} bytes.", f"{path} 超过 {MAX_BYTES:,} 字节的上限。")
+        )
+    try:
+        return path.read_bytes().decode()
+    except UnicodeDecodeError:
+        raise Refusal(f"{path}: {tr('save it as UTF-8', '请以 UTF-8 编码保存')}") from None
+
+
+def rewrite(path: Path, text: str) -> None:
+    """Change a file of the user's, through a link if it is one. The host watches it, so only if it differs."""
+    if read_exactly(path) != text:
+        write_atomically(path.resolve(), text)
