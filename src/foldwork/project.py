@@ -26,7 +26,10 @@ def project_root(cwd: Path) -> Path:
     except (OSError, ValueError):  # `.git` is a folder, absent or a submodule's: no worktree
         return root
     # An agent can write the `.git` file, so the repository has to know this worktree too.
-    return admin.parents[2] if points_back and admin.parts[-3:-1] == (".git", "worktrees") else root
+    if not points_back or admin.parent.name != "worktrees":
+        return root
+    repository = admin.parents[1]
+    return repository.parent if repository.name == ".git" else repository  # a bare one has no main checkout
 
 
 def project_home(home: Path, project: Path) -> Path:

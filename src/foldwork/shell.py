@@ -1,4 +1,4 @@
-"""Running commands. The parts see only `Runner`, so that inside DSH the host's sandbox can stand in for this machine."""
+"""Running commands. The parts see only `Runner`, so that in DSH the host's sandbox can stand in for this machine."""
 
 import contextlib
 import os

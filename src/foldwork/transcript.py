@@ -97,6 +97,9 @@ class Transcript:
     window: int = 0
     tools: frozenset[str] = frozenset()
     """The tools on offer in the last request."""
+    tool_tokens: int = 0
+    reply_room: int = 0
+    """The tokens of the window that are reserved for the reply."""
     todos: list[Todo] = field(default_factory=list)
     todos_turn: int = 0
     """The turn in which `todos` was written. The host shows the list only until that turn ends."""

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from foldwork import __version__
+from foldwork.dsh.copies import refresh_copies
+from foldwork.dsh.host import TESTED_HOST
 from foldwork.dsh.log import read_message
 from foldwork.dsh.part import Part
 from foldwork.dsh.rivals import RIVALS
@@ -27,7 +29,6 @@ from foldwork.text import language, tr, well_formed
 from foldwork.transcript import Call
 
 PARTS = ("folding", "memory", "guard", "backlog")
-TESTED_HOST = "0.2.1-rc.2"
 T = TypeVar("T")
 
 
@@ -172,6 +173,8 @@ def main() -> None:
     peer = Peer(sys.stdin.buffer, sys.stdout.buffer)
     sys.stdout = sys.stderr  # a stray print must not reach the bundle
     engine = Engine(default_home(), peer)
+    for notice in refresh_copies(engine.home):
+        engine.tell_user(notice)
     peer.serve(engine.notified, engine.asked)
     os._exit(0)  # the host is gone: do not wait for threads that wait for it
 

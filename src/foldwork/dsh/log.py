@@ -1,23 +1,28 @@
 """The host's session log, live or on disk, read into a transcript."""
 
+import gzip
 import io
+import itertools
 import json
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from foldwork.errors import Refusal
-from foldwork.transcript import FOLDWORK, Call, Message, Todo, Transcript, Usage, calls_in
+from foldwork.text import estimate_tokens
+from foldwork.transcript import FOLDWORK, Call, Message, Role, Todo, Transcript, Usage, calls_in
 
 Event = dict[str, Any]
+MAX_LOG_BYTES = 1_000_000_000
 _MESSAGES = {"system/message", "developer/message", "user/message", "assistant/message", "tool/result"}
 
 
 def read_message(raw: dict[str, Any], number: int = -1) -> Message:
     source = raw.get("source") or {}
     kind = source.get("kind", "")
-    role = raw["role"] if raw["role"] in ("user", "assistant", "tool") else "system"
+    role: Role = raw["role"] if raw["role"] in ("user", "assistant", "tool") else "system"
     return Message(number, role, raw["content"], kind, source if kind == FOLDWORK else {})
 
 
@@ -36,8 +41,10 @@ class LogReader:
             case "turn/start":
                 transcript.turn = data["turn"]
             case "request/header":
-                transcript.model = data["header"]["config"]["model"]
-                transcript.tools = frozenset(tool["name"] for tool in data["header"].get("tools", ()))
+                config, tools = data["header"]["config"], data["header"].get("tools", ())
+                transcript.model, transcript.reply_room = config["model"], config.get("maxTokens") or 0
+                transcript.tools = frozenset(tool["name"] for tool in tools)
+                transcript.tool_tokens = estimate_tokens(json.dumps(tools, ensure_ascii=False))
             case "request/context":
                 transcript.window = data.get("contextWindow", 0)
             case "todo/write":
@@ -53,7 +60,7 @@ class LogReader:
                 transcript.running[data["jobId"]] = f"{data['kind']} job: {data['label']}"
             case "job/settled":
                 transcript.running.pop(data["jobId"], None)
-            case "subagent/catalog":
+            case "subagent/catalog" if not data["childId"].startswith("backlog-"):  # the loop alone hears of those
                 transcript.running[data["childId"]] = f"subagent: {data.get('label', '')}"
             case "compaction/end" if not data.get("error"):
                 transcript.compactions += 1
@@ -111,11 +118,35 @@ class StoredLog:
         return cls(path, header["id"], Path(header.get("cwd", "")), header.get("origin") == "subagent")
 
     def transcript(self) -> Transcript:
-        reader = LogReader()
-        for record in _records(self.path):
-            if "seq" in record:
-                reader.read(record)
-        return reader.transcript
+        return _transcript_of(_records(self.path))
+
+
+def read_log_file(path: Path) -> Transcript:
+    """A session in any format that we know."""
+    from foldwork.folding.recordings import read_recording
+
+    if path.stat().st_size > MAX_LOG_BYTES:
+        raise Refusal(f"{path} is over the limit of {MAX_LOG_BYTES:,} bytes.")
+    records = _records(path)
+    first = next(records, {})
+    try:
+        is_ours = first.get("type") == "session" and "version" in first
+        transcript = _transcript_of(records) if is_ours else read_recording(itertools.chain([first], records))
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise Refusal(f"{path} is not in the format that it seemed to be: {error!r}") from None
+    if not any(message.role == "assistant" for message in transcript.messages):
+        raise Refusal(
+            f"{path} holds no model reply. DSH logs, Claude Code transcripts and OpenAI-style JSONL are read."
+        )
+    return transcript
+
+
+def _transcript_of(records: Iterator[Event]) -> Transcript:
+    reader = LogReader()
+    for record in records:
+        if "seq" in record:
+            reader.read(record)
+    return reader.transcript
 
 
 def stored_logs(home: Path) -> list[StoredLog]:
@@ -132,11 +163,14 @@ def stored_logs(home: Path) -> list[StoredLog]:
 def _records(path: Path) -> Iterator[Event]:
     import zstandard
 
-    with path.open("rb") as file:
-        compressed = path.suffix in (".zstd", ".zst")
-        frames: Any = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True) if compressed else file
+    opener: Any = {".zstd": zstandard.open, ".gz": gzip.open}.get(path.suffix, open)
+    number = 0
+    with opener(path, "rb") as file:
         try:
-            # A host that is still writing, or was killed, leaves an unfinished last line.
-            yield from (json.loads(line) for line in io.BufferedReader(frames) if line.endswith(b"\n"))
-        except (ValueError, zstandard.ZstdError) as error:
-            raise Refusal(f"{path} is damaged: {error}") from None
+            for number, line in enumerate(io.BufferedReader(file), 1):
+                if line.endswith((b"\n", b"}")) and line.strip():  # a killed host leaves its last line unfinished
+                    if not isinstance(record := json.loads(line), dict):
+                        raise ValueError("not a JSON object")
+                    yield record
+        except (ValueError, EOFError, gzip.BadGzipFile, zlib.error, zstandard.ZstdError) as error:
+            raise Refusal(f"{path}, line {number}: cannot be read as JSON lines: {error}") from None

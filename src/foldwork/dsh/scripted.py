@@ -15,10 +15,18 @@ from foldwork.text import estimate_tokens
 from foldwork.transcript import Usage
 
 WireBlock = dict[str, Any]
-OUTBOUND_ROWS = (
-    "session-telemetry-otel otel deepseek-account llm-deepseek-account plugin-manager web-search-deepseek "
-    "web-deepseek-api web-fetch-http session-log-deepseek plugin-package-inventory-deepseek"
-).split()
+OUTBOUND_ROWS = [
+    "session-telemetry-otel",
+    "otel",
+    "deepseek-account",
+    "llm-deepseek-account",
+    "plugin-manager",
+    "web-search-deepseek",
+    "web-deepseek-api",
+    "web-fetch-http",
+    "session-log-deepseek",
+    "plugin-package-inventory-deepseek",
+]
 ANY_SESSION = "*"
 _call_ids = itertools.count(1)
 

@@ -29,11 +29,15 @@ class Session(Protocol):
     id: str
     transcript: Transcript
     is_subagent: bool
+    parent: str | None
     lock: threading.RLock
     """Held while the transcript grows. Hooks run under it; an operation takes it to read the transcript."""
 
     def derived(self, make: Callable[[Transcript], T]) -> T:
         """The one `make(transcript)` of this session, made on first use and again after a restart."""
+
+    def tell_user(self, text: str) -> None:
+        """Say it once, wherever the user is looking."""
 
     def ask_host(self, method: str, **params: Any) -> Any:
         """Call a method of the JavaScript bundle for this session, and wait for its answer."""

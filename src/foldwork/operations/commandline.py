@@ -63,7 +63,7 @@ def run_line(verbs: dict[str, AnyOperation], caller: Caller, line: str) -> Resul
 def _for_typer(parameter: inspect.Parameter, field: FieldInfo) -> inspect.Parameter:
     """Typer only splits the words. The operation's own model checks them, as it does for every other interface."""
     kind, choices = _simplest(field.annotation)
-    text = " ".join(filter(None, [field.description, choices and f"One of: {', '.join(map(str, choices))}."]))
+    text = " ".join(filter(None, [field.description, f"One of: {', '.join(map(str, choices))}." if choices else ""]))
     flag = "--" + parameter.name.strip("_").replace("_", "-")
     if parameter.kind is not parameter.KEYWORD_ONLY:
         marker = typer.Argument(help=text, metavar=parameter.name.upper())

@@ -26,17 +26,14 @@ class FoldingSettings(Section):
     trigger_ratio: float = setting(
         0.6, "The ceiling, as a share of the model's window.", "上下文上限，占模型窗口的比例。", gt=0, le=1
     )
+    trigger_tokens: int = setting(
+        250_000, "The ceiling in tokens. The lower of the two holds.", "上下文上限的 token 数。两者取较低者。", ge=1000
+    )
     target_ratio: float = setting(
         0.18, "The share of the window to fold down to at the ceiling.", "达到上限后折叠到的窗口比例。", gt=0, le=1
     )
-    trigger_tokens: int | None = setting(
-        None,
-        "The ceiling in tokens. Overrides trigger_ratio.",
-        "上下文上限的 token 数，优先于 trigger_ratio。",
-        ge=1000,
-    )
-    target_tokens: int | None = setting(
-        None, "The target in tokens. Overrides target_ratio.", "折叠目标的 token 数，优先于 target_ratio。", ge=500
+    target_tokens: int = setting(
+        120_000, "That target in tokens. The lower of the two holds.", "折叠目标的 token 数。两者取较低者。", ge=500
     )
     hit_price: float | None = setting(
         None, "Dollars per million cached prompt tokens.", "每百万缓存命中 token 的价格（美元）。", gt=0
@@ -55,7 +52,7 @@ class FoldingSettings(Section):
     def _consistent(self) -> Self:
         if self.target_ratio >= self.trigger_ratio and "target_ratio" in self.model_fields_set:
             raise ValueError("target_ratio must be below trigger_ratio")
-        if self.target_tokens and self.trigger_tokens and self.target_tokens >= self.trigger_tokens:
+        if self.target_tokens >= self.trigger_tokens and "target_tokens" in self.model_fields_set:
             raise ValueError("target_tokens must be below trigger_tokens")
         if self.hit_price and self.miss_price and self.hit_price > self.miss_price:
             raise ValueError("hit_price must not exceed miss_price")

@@ -102,8 +102,10 @@ function forwardHooks(ctx, bridge) {
   // Prepended, so that a fold comes before the host's own compaction and the notes come after it.
   ctx.on('agent/pre-step', async ({ agent: { session }, signal }, next) => {
     await editContext(ctx, bridge, session, 'step', signal)
+    const size = session.seq
     const decision = await next()
     if (decision.kind !== 'enter') return decision
+    if (session.seq !== size) await editContext(ctx, bridge, session, 'compacted', signal)
     return { ...decision, messages: [...decision.messages, ...await notes(session, decision.messages, signal)] }
   }, { prepend: true })
 
@@ -111,6 +113,7 @@ function forwardHooks(ctx, bridge) {
     if (failure.code !== 'CONTEXT_WINDOW_EXCEEDED') return next()
     const action = await editContext(ctx, bridge, session, 'overflow', signal) ? { kind: 'retry' } : await next()
     if (action?.kind === 'retry') { // a retry has no pre-step
+      await editContext(ctx, bridge, session, 'compacted', signal)
       for (const note of await notes(session, [], signal)) session.append('user/message', note, { surfaceOp: 'append' })
     }
     return action

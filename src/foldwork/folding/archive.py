@@ -1,0 +1,98 @@
+"""Every fold, whole, as a JSONL file that only its owner can read: a header line, then one line a message."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from foldwork.errors import Refusal
+from foldwork.folding.folds import FORMAT, Fold
+from foldwork.storage.files import write_atomically
+from foldwork.transcript import Call, Message, calls_in
+
+
+@dataclass(frozen=True)
+class Archive:
+    """One session's."""
+
+    home: Path
+    session: str
+
+    @property
+    def folder(self) -> Path:
+        return self.home / "foldwork" / "archive" / quote(self.session, safe="").replace(".", "%2E")
+
+    def path(self, number: int) -> Path:
+        return self.folder / f"{number}.jsonl"
+
+    def numbers(self) -> list[int]:
+        return sorted(int(path.stem) for path in self.folder.glob("*.jsonl") if path.stem.isdecimal())
+
+    def write(self, fold: Fold, project: Path) -> None:
+        header = {"format": FORMAT, "project": str(project), "fold": fold.number, "title": fold.title}
+        sizes = {"messages": len(fold.messages), "tokens": fold.tokens, "time": fold.messages[-1].time}
+        rows = [header | {"cause": fold.cause} | sizes, *(_row(n, m) for n, m in enumerate(fold.messages, 1))]
+        text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+        # The host's log holds the originals too, so a crash can lose nothing that is not written again.
+        write_atomically(self.path(fold.number), text, private=True, durable=False)
+
+    def header(self, number: int) -> dict[str, Any]:
+        return next(self._rows(number))
+
+    def read(self, number: int) -> Fold:
+        header, *rows = self._rows(number)
+        return Fold(number, header["title"], header["cause"], [_message(row) for row in rows])
+
+    def delete(self) -> None:
+        shutil.rmtree(self.folder)
+
+    def _rows(self, number: int) -> Iterator[dict[str, Any]]:
+        path = self.path(number)
+        try:
+            with path.open("rb") as file:
+                header = json.loads(file.readline())
+                if header["format"] > FORMAT:
+                    raise Refusal(f"{path} was written by a newer foldwork.")
+                yield header
+                yield from map(json.loads, file)
+        except (ValueError, KeyError) as error:
+            raise Refusal(
+                f"{path} is damaged ({error}). Delete it, and resuming the session writes it again."
+            ) from None
+
+
+def archives(home: Path, project: Path | None = None) -> list[Archive]:
+    """Those of a project's sessions, or of all; the most recently written first."""
+    folders = sorted((home / "foldwork" / "archive").glob("*/"), key=lambda folder: -folder.stat().st_mtime)
+    found = [Archive(home, unquote(folder.name)) for folder in folders]
+    return [archive for archive in found if project is None or _project_of(archive) == str(project)]
+
+
+def _project_of(archive: Archive) -> str | None:
+    for number in archive.numbers():
+        try:
+            return str(archive.header(number)["project"])
+        except Refusal:  # reported when it is read, and only to its own project
+            continue
+    return None
+
+
+def _row(position: int, message: Message) -> dict[str, Any]:
+    row: dict[str, Any] = {
+        "message": position,
+        "role": message.role,
+        "source": message.source,
+        "content": message.blocks,
+    }
+    if message.role == "tool" and message.calls:
+        call = message.calls[0]
+        row["call"] = {"id": call.id, "name": call.name, "failed": call.failed}
+    return row
+
+
+def _message(row: dict[str, Any]) -> Message:
+    calls = [Call(arguments={}, **row["call"])] if "call" in row else calls_in(row["content"])
+    return Message(row["message"], row["role"], row["content"], row["source"], calls=calls)

@@ -1,0 +1,85 @@
+"""A fold: a numbered, titled run of messages that has left the context."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from foldwork.transcript import Message
+
+FORMAT = 1
+"""The version of the data that a fold's message carries in the host's log, and of the archive."""
+POINTER_MARK = "[foldwork: "
+
+
+@dataclass(eq=False)
+class Fold:
+    number: int
+    title: str
+    cause: Literal["task", "automatic", "host"]
+    messages: Sequence[Message]
+    """The originals."""
+    first_step: int = 0
+    last_step: int = 0
+    summaries: dict[str, str] = field(default_factory=dict)
+    """By name, for each task that ends in it."""
+    archive: str = ""
+    message: Message | None = None
+    """What first stood in for it."""
+
+    @property
+    def tokens(self) -> int:
+        return sum(message.tokens for message in self.messages)
+
+    def stored(self, span: range) -> dict[str, Any]:
+        """What the log must hold to rebuild this fold; `span` is its place among the messages replaced."""
+        return {
+            "number": self.number,
+            "title": self.title,
+            "cause": self.cause,
+            "span": [span.start, span.stop],
+            "steps": [self.first_step, self.last_step],
+            "summaries": self.summaries,
+            "archive": self.archive,
+        }
+
+
+def folds_made_by(message: Message, next_number: int) -> list[Fold]:
+    """The folds that a replacing message brought about, be it ours or the host's."""
+    if is_fold_message(message):
+        return [
+            Fold(
+                number,
+                stored["title"],
+                stored["cause"],
+                [original(replaced) for replaced in message.replaced[slice(*stored["span"])]],
+                stored["steps"][0],
+                stored["steps"][1],
+                stored["summaries"],
+                stored["archive"],
+                message,
+            )
+            for number, stored in enumerate(message.data["folds"], next_number)
+        ]
+    removed = [original(m) for m in message.replaced if not is_fold_message(m) and m.role != "system"]
+    if not removed or is_pointer(message):
+        return []
+    title = "A result that the host shortened" if message.role == "tool" else "Compacted by the host"
+    return [Fold(next_number, title, "host", removed, message=message)]
+
+
+def is_fold_message(message: Message) -> bool:
+    return "pieces" in message.data
+
+
+def is_pointer(message: Message) -> bool:
+    """A result in which we replaced repeated lines, or put them back."""
+    if message.role != "tool" or not message.replaced:
+        return False
+    return POINTER_MARK in message.text or message.blocks == original(message).blocks
+
+
+def original(message: Message) -> Message:
+    """A tool result as it was before anyone shortened it."""
+    while message.role == "tool" and message.replaced:
+        message = message.replaced[0]
+    return message

@@ -1,0 +1,110 @@
+"""What folding knows of a session. It reads each message once, so the work per step does not grow."""
+
+import bisect
+
+from foldwork.folding import leases
+from foldwork.folding.folds import Fold, folds_made_by, is_pointer
+from foldwork.folding.gauge import Gauge
+from foldwork.folding.names import Names
+from foldwork.folding.search import Search
+from foldwork.folding.steps import Excerpt, Step
+from foldwork.folding.tasks import Task, Tasks
+from foldwork.transcript import USER, Call, Message, Transcript
+
+
+class History:
+    def __init__(self, transcript: Transcript) -> None:
+        self.transcript = transcript
+        self.tasks = Tasks(transcript)
+        self.gauge = Gauge(transcript)
+        self.names = Names()
+        self.search = Search()
+        self.hints_sent: set[str] = set()
+        self.steps: list[Step] = []
+        self.step_of: dict[int, Step] = {}
+        """By the id of its assistant message."""
+        self.excerpts: dict[str, Excerpt] = {}
+        self.folds: list[Fold] = []
+        self.summarised: list[Fold] = []
+        self.open_todos: list[str] = []
+        self.host_has_cut = False
+        """The host has replaced part of the context since the last request."""
+        self._leases = leases.Leases()
+        self._messages_read = 0
+        self._turn_has_changes = self._has_new_request = False
+
+    def catch_up(self) -> "History":
+        for message in self.transcript.messages[self._messages_read :]:
+            self._messages_read += 1
+            self.gauge.read(message)
+            if message.replaced:
+                self._read_replacement(message)
+                continue
+            self.search.add(message)
+            if "hint" in message.data:
+                self.hints_sent.add(message.data["hint"])
+            elif message.role == "assistant":
+                self._read_reply(message)
+            elif message.role == "tool" and message.calls:
+                self._read_result(message.calls[0])
+            elif message.source == USER and self.steps and message.turn != self.steps[-1].reply.turn:
+                self._has_new_request = True
+        return self
+
+    @property
+    def at_turn_start(self) -> bool:
+        return not self.steps or self.steps[-1].reply.turn != self.transcript.turn
+
+    def next_tick(self, *, in_new_turn: bool) -> int:
+        turn_ticks = leases.TURN_TICKS if self._turn_has_changes else leases.TALK_TURN_TICKS
+        return (self.steps[-1].tick if self.steps else 0) + 1 + in_new_turn * turn_ticks
+
+    def steps_since(self, tick: float) -> int:
+        return len(self.steps) - bisect.bisect_right(self.steps, tick, key=lambda step: step.tick)
+
+    def tasks_closed_since(self, step: int) -> list[Task]:
+        closed = self.tasks.closed
+        return closed[bisect.bisect_left(closed, step, key=lambda task: task.last_step or 0) :]
+
+    def _read_reply(self, message: Message) -> None:
+        step = Step(len(self.steps) + 1, self.next_tick(in_new_turn=self._has_new_request), message)
+        self._turn_has_changes &= not self._has_new_request
+        self._has_new_request = self.host_has_cut = False
+        self.steps.append(step)
+        self.step_of[message.id] = step
+
+    def _read_result(self, call: Call) -> None:
+        step = self.steps[-1]
+        changed_before = len(step.changed)
+        excerpts = step.add_result(call)
+        self._leases.grant(step, excerpts, step.changed[changed_before:])
+        self._turn_has_changes |= bool(step.changed)
+        self.excerpts |= {excerpt.key: excerpt for excerpt in excerpts}
+        for made in call.nested or [call]:
+            if not made.failed and (todos := _open_todos(made)) is not None:
+                self.open_todos = todos
+
+    def _read_replacement(self, message: Message) -> None:
+        made = folds_made_by(message, len(self.folds) + 1)
+        self.folds += made
+        for fold in made:
+            for position, folded in enumerate(fold.messages, 1):
+                self.search.add(folded, fold=fold.number, position=position)
+        self.summarised += [fold for fold in made if fold.summaries]
+        self.host_has_cut |= any(fold.cause == "host" for fold in made)
+        if is_pointer(message) and message.calls:
+            for excerpt in self.steps[-1].excerpts:
+                if excerpt.source is message.calls[0].result:
+                    self._leases.share(excerpt, message.tokens)
+
+
+def _open_todos(call: Call) -> list[str] | None:
+    """The unfinished items, if the call wrote a to-do list."""
+    items = call.arguments.get("todos", call.arguments.get("plan"))
+    if not isinstance(items, list) or not all(isinstance(item, dict) and "status" in item for item in items):
+        return None
+    return [
+        f"[{item['status']}] {item.get('content', item.get('step', ''))}"
+        for item in items
+        if item["status"] not in ("completed", "cancelled")
+    ]

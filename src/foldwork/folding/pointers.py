@@ -1,0 +1,64 @@
+"""A result that repeats what the model can see is sent as a pointer to it. That costs no cache, as it is not sent yet."""
+
+from collections.abc import Iterator, Sequence
+
+from foldwork.folding.folds import POINTER_MARK, is_fold_message, is_pointer, original
+from foldwork.folding.repeats import bare_lines, repeated_runs
+from foldwork.folding.rewrite import Edit
+from foldwork.folding.steps import described, is_bookkeeping
+from foldwork.text import estimate_tokens, one_line, well_formed
+from foldwork.transcript import Message, text_block
+
+MIN_LINES = 40
+MIN_SAVED_TOKENS = 200
+
+
+def pointer_edits(context: Sequence[Message], *, changed_from: int, shorten_unread: bool) -> Iterator[Edit]:
+    """Shorten the unread results, and work out again the pointers whose target a change may have removed."""
+    unread_from = next((i + 1 for i in reversed(range(len(context))) if context[i].role == "assistant"), 0)
+    context = list(context)
+    for index in range(min(changed_from, unread_from), len(context)):
+        message = context[index]
+        is_new = shorten_unread and index >= unread_from and _can_shorten(message)
+        if is_new or (index >= changed_from and is_pointer(message)):
+            whole = original(message)
+            text = _pointing_back(whole.text, context[:index])
+            blocks = whole.blocks if text == whole.text else [text_block(well_formed(text))]
+            if blocks != message.blocks:
+                edit = Edit([message], blocks)
+                context[index] = edit.message(message.id)
+                yield edit
+
+
+def _can_shorten(message: Message) -> bool:
+    if message.role != "tool" or message.replaced or message.tokens < MIN_SAVED_TOKENS or len(message.blocks) != 1:
+        return False
+    return message.blocks[0]["type"] == "text" and not any(map(is_bookkeeping, message.calls))
+
+
+def _pointing_back(text: str, earlier: Sequence[Message]) -> str:
+    sources = [
+        (message, block["text"])
+        for message in reversed(earlier)
+        if (message.role == "tool" and message.calls) or is_fold_message(message)
+        for block in message.blocks
+        if len(block.get("text", "")) >= MIN_SAVED_TOKENS
+    ]
+    if twin := next((source for source in sources if source[1] == text), None):
+        return f"{POINTER_MARK}this result is identical to {_name(*twin)} above]"
+    lines = text.split("\n")
+    if len(lines) < MIN_LINES:
+        return text
+    runs = repeated_runs(bare_lines(text), (bare_lines(source) for _, source in sources), MIN_LINES)
+    for run, which in reversed(list(runs)):
+        # The first and last line stay, so that the model can find the place.
+        pointer = f"{POINTER_MARK}{len(run) - 2} lines here are identical to those in {_name(*sources[which])} above]"
+        lines[run.start + 1 : run.stop - 1] = [pointer]
+    shortened = "\n".join(lines)
+    return shortened if estimate_tokens(text) - estimate_tokens(shortened) >= MIN_SAVED_TOKENS else text
+
+
+def _name(message: Message, text: str) -> str:
+    if message.role == "tool":
+        return f"the result of `{described(message.calls[0])}`"
+    return f"the fold's `{one_line(text.partition(chr(10))[0].lstrip('`'), 120)}`"

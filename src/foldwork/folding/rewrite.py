@@ -1,0 +1,222 @@
+"""Turns a cut and a selection into folds, and the messages that stand in for them."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from foldwork.folding import names, wording
+from foldwork.folding.folds import FORMAT, Fold, original
+from foldwork.folding.layout import Piece, Unit
+from foldwork.folding.repeats import bare_lines, repeated_runs
+from foldwork.folding.selection import Selection
+from foldwork.folding.steps import Excerpt
+from foldwork.folding.tasks import Task
+from foldwork.text import well_formed
+from foldwork.transcript import FOLDWORK, Block, Message, block_tokens, text_block
+
+MIN_REPEAT_LINES = 8
+MIN_NOTICE_TOKENS = 200
+MIN_NAMES_TOKENS = 100
+TIER_TITLES = 5
+
+
+@dataclass
+class Edit:
+    """Put `blocks` in place of `messages`: as a fold's message if there is `data`, else as a result's new content."""
+
+    messages: list[Message]
+    blocks: list[Block] = field(default_factory=list)
+    data: dict[str, Any] | None = None
+
+    @property
+    def freed(self) -> int:
+        return sum(message.tokens for message in self.messages) - sum(map(block_tokens, self.blocks))
+
+    def message(self, number: int) -> Message:
+        """The message that the host will make of it."""
+        if self.data is None:
+            return Message(number, "tool", self.blocks, calls=self.messages[0].calls)
+        return Message(number, "user", self.blocks, FOLDWORK, self.data)
+
+
+@dataclass
+class _Draft:
+    """One fold message in the making. Excerpts get their text last, when it is known what else stays visible."""
+
+    messages: list[Message]
+    pieces: list[tuple[Piece, str | None]] = field(default_factory=list)
+    folds: list[dict[str, Any]] = field(default_factory=list)
+    untouched: int = 0
+    """How many leading pieces lie before the cut, and so must stay byte for byte."""
+
+
+class Rewrite:
+    def __init__(
+        self,
+        units: list[Unit],
+        cut: int,
+        selection: Selection,
+        summaries: Mapping[Task, str],
+        archive_of: Callable[[int], str],
+    ) -> None:
+        self._history, self._selection = selection.history, selection
+        self._summaries, self._archive_of = summaries, archive_of
+        self._before = units[:cut]
+        self._staying = list(self._before)
+        self.folds: list[Fold] = []
+        self.unsummarised: list[Task] = []
+        """Tasks that end in these folds and have no summary yet."""
+        drafts: list[_Draft] = []
+        for is_taken, group in itertools.groupby(units[cut:], selection.takes):
+            run = list(group)
+            if is_taken and _worth_replacing(run):
+                drafts.append(self._draft(run))
+            else:
+                self._staying += run
+        self._fill_excerpts(drafts)
+        self._close(drafts)
+        self.edits = [edit for draft in drafts if (edit := _edit_of(draft))]
+
+    @property
+    def freed(self) -> int:
+        return sum(edit.freed for edit in self.edits)
+
+    def _draft(self, run: list[Unit]) -> _Draft:
+        draft = _Draft(list(dict.fromkeys(message for unit in run for message in unit.messages)))
+        for unit in self._before[-len(draft.messages[0].blocks) :]:
+            if unit.piece and unit.messages[0] is draft.messages[0]:
+                draft.pieces.append((unit.piece, unit.texts[0]))
+        draft.untouched = len(draft.pieces)
+        for group in self._groups(run):
+            if group[0].piece:
+                self._age(draft, group[0])
+            else:
+                self._fold(draft, group)
+        return draft
+
+    def _groups(self, run: list[Unit]) -> Iterator[list[Unit]]:
+        """Each old piece alone, and between them the steps of one task, or of none, together."""
+        group: list[Unit] = []
+        owner: Task | None = None
+        for unit in run:
+            task = self._selection.task_of(unit.step) if unit.step else owner
+            has_steps = any(member.step for member in group)
+            if group and (unit.piece or group[0].piece or (task is not owner and has_steps)):
+                yield group
+                group = []
+            group.append(unit)
+            owner = task
+        yield group
+
+    def _age(self, draft: _Draft, unit: Unit) -> None:
+        piece, selection = unit.piece, self._selection
+        assert piece
+        fold = self._fold_numbered(piece["fold"]) if "fold" in piece else None
+        if any(map(selection.carries, unit.excerpts)):
+            draft.pieces.append((piece, None))
+        elif piece["kind"] == "tier":
+            self._add_to_tier(draft, piece["folds"], piece["count"])
+        elif fold and (
+            selection.keeps_log(fold.last_step) if piece["kind"] == "log" else selection.keeps_heading(fold)
+        ):
+            draft.pieces.append((piece, unit.texts[0]))
+        elif fold and piece["kind"] == "heading":
+            self._add_to_tier(draft, [fold.number])
+
+    def _fold(self, draft: _Draft, units: list[Unit]) -> None:
+        steps = [unit.step for unit in units if unit.step]
+        messages = [message for unit in units for message in unit.messages]
+        task = self._selection.task_of(steps[0]) if steps else None
+        number = len(self._history.folds) + len(self.folds) + 1
+        fold = Fold(
+            number,
+            task.name if task else wording.title_of(steps, messages),
+            "task" if task else "automatic",
+            [original(message) for message in messages],
+            *((steps[0].number, steps[-1].number) if steps else (0, 0)),
+            archive=self._archive_of(number),
+        )
+        for ended in self._history.tasks_closed_since(fold.first_step):
+            if (ended.last_step or 0) > fold.last_step:
+                break
+            if not ended.summary and ended in self._selection.tasks and ended not in self._summaries:
+                self.unsummarised.append(ended)
+            if ended.summary or ended in self._selection.tasks:
+                fold.summaries[ended.name] = ended.summary or self._summaries.get(ended) or wording.extract(steps)
+        self.folds.append(fold)
+        start = draft.messages.index(messages[0])
+        draft.folds.append(fold.stored(range(start, start + len(messages))))
+        if self._selection.keeps_heading(fold):
+            draft.pieces.append(({"kind": "heading", "fold": number}, wording.heading(fold, steps)))
+        else:
+            self._add_to_tier(draft, [number])
+        if not task and self._selection.keeps_log(fold.last_step) and (log := wording.log(fold, steps)):
+            draft.pieces.append(({"kind": "log", "fold": number}, log))
+        carried = (excerpt for step in steps for excerpt in step.excerpts if self._selection.carries(excerpt))
+        draft.pieces += [({"kind": "excerpt", "key": excerpt.key}, None) for excerpt in carried]
+
+    def _add_to_tier(self, draft: _Draft, numbers: list[int], count: int = 1) -> None:
+        """A tier names its first fold and its last few."""
+        if len(draft.pieces) > draft.untouched and (previous := draft.pieces[-1][0])["kind"] == "tier":
+            draft.pieces.pop()
+            first, *others = previous["folds"] + numbers
+            numbers, count = [first, *others[-TIER_TITLES:]], count + previous["count"]
+        text = wording.tier([self._fold_numbered(number) for number in numbers], count)
+        draft.pieces.append(({"kind": "tier", "folds": numbers, "count": count}, text))
+
+    def _fold_numbered(self, number: int) -> Fold:
+        old = self._history.folds
+        return old[number - 1] if number <= len(old) else self.folds[number - len(old) - 1]
+
+    def _fill_excerpts(self, drafts: list[_Draft]) -> None:
+        """Leave out of each what stands before the cut, or in a newer excerpt."""
+        shown = [bare_lines(text) for unit in self._before if self._is_live_view(unit) for text in unit.texts]
+        for draft in reversed(drafts):
+            for index, (piece, text) in reversed(list(enumerate(draft.pieces))):
+                if text is None:
+                    excerpt = self._history.excerpts[piece["key"]]
+                    lines = _without_repeats(excerpt, shown)
+                    shown.append(tuple(lines))
+                    draft.pieces[index] = piece, wording.excerpt(excerpt, lines)
+
+    def _is_live_view(self, unit: Unit) -> bool:
+        return any(excerpt.paths and self._selection.carries(excerpt) for excerpt in unit.excerpts)
+
+    def _close(self, drafts: list[_Draft]) -> None:
+        """End the last message with the present state and the names."""
+        if not drafts:
+            return
+        history = self._history
+        excerpts = [excerpt for unit in self._before for excerpt in unit.excerpts]
+        state = wording.state(
+            history, [path for e in excerpts if e.kind == "view" and e.changed_at for path in e.paths]
+        )
+        earlier = [unit.piece for unit in self._before if unit.piece and unit.piece["kind"] == "state"]
+        budget = names.MAX_TOKENS - sum(piece["names"] for piece in earlier)
+        visible = [text for unit in self._staying for text in unit.texts]
+        visible += [text for draft in drafts for _, text in draft.pieces if text]
+        listed = history.names.listing(history.steps, visible, budget) if budget >= MIN_NAMES_TOKENS else ""
+        if state or listed or (earlier and earlier[-1]["open"]):
+            piece = {"kind": "state", "open": bool(state), "names": names.tokens_of(listed)}
+            drafts[-1].pieces.append((piece, wording.closing(state, listed)))
+
+
+def _worth_replacing(run: list[Unit]) -> bool:
+    return any(unit.kind != "notice" for unit in run) or sum(unit.tokens for unit in run) >= MIN_NOTICE_TOKENS
+
+
+def _without_repeats(excerpt: Excerpt, shown: list[tuple[str, ...]]) -> list[str]:
+    lines = excerpt.lines()
+    if excerpt.kind == "view":
+        for run, _ in reversed(list(repeated_runs(lines, shown, MIN_REPEAT_LINES))):
+            lines[run.start + 1 : run.stop - 1] = [f"⋮ ({len(run) - 2} lines that another view here shows)"]
+    return lines
+
+
+def _edit_of(draft: _Draft) -> Edit | None:
+    blocks = [text_block(well_formed(text or "")) for _, text in draft.pieces]
+    if len(draft.messages) == 1 and blocks == draft.messages[0].blocks:
+        return None
+    data = {"format": FORMAT, "pieces": [piece for piece, _ in draft.pieces], "folds": draft.folds}
+    return Edit(draft.messages, blocks, data)

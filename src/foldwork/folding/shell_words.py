@@ -1,0 +1,59 @@
+"""Which files a shell line shows and changes. A guess from common programs: nothing is run."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+_READERS = {"cat", "head", "tail", "nl", "bat", "less", "more", "type", "get-content"}
+_SCRIPTED_READERS = {"sed", "awk", "grep", "egrep", "rg"}  # their first operand is a script or a pattern
+_WRITERS = {"tee", "rm", "mv", "touch", "truncate", "set-content"}
+_IN_PLACE = re.compile(r"-[a-z]*i|--in-place")
+_FIXING = {"--write", "--fix", "-w", "format", "fmt", "restore", "checkout"}
+_HEREDOC = re.compile(r"""<<-?\s*['"]?(\w+)['"]?([^\n]*)\n(.*?)\n\s*\1\s*$""", re.S | re.M)
+_WORD = re.compile(r"""\d?>&\d|[\d&]?>>?|&&|\|\||[;|&\n()]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;|&>()'"\\])+""", re.S)
+_FILE = re.compile(r"(?!-)[^*?$|;{}=\n]*(?:\w\.[A-Za-z]\w{0,9}|\b(?:Makefile|Dockerfile)|(?:^|/)\.[a-z]\w+)")
+_LONGEST = 20_000
+
+
+def files_touched(command: str) -> tuple[list[str], dict[str, str]]:
+    """The files shown, and those changed, each with its new text where a here-document gives it."""
+    document = _HEREDOC.search(command)
+    read: list[str] = []
+    written: dict[str, str] = {}
+    folder = ""
+    for words, targets in _simple_commands(_HEREDOC.sub(r"\2", command)[:_LONGEST]):
+        program, *rest = words or [""]
+        program = posixpath.basename(program).lower()
+        operands = [word for word in rest if not word.startswith("-")]
+        if program == "cd" and operands:
+            folder = posixpath.join(folder, operands[0])
+            continue
+        is_scripted = program in _SCRIPTED_READERS or program == "perl"
+        files = [posixpath.join(folder, word) for word in operands[is_scripted:] if _FILE.fullmatch(word)]
+        new_text = document[3] if document and program in ("cat", "tee") else ""
+        written |= {posixpath.join(folder, target): new_text for target in targets if _FILE.fullmatch(target)}
+        in_place = program in ("sed", "perl") and any(map(_IN_PLACE.match, rest))
+        if in_place or program in _WRITERS or (not is_scripted and _FIXING.intersection(rest)):
+            written |= dict.fromkeys(files, new_text)
+        elif program == "cp":
+            written |= dict.fromkeys(files[1:][-1:], "")
+        elif not targets and (program in _READERS or program in _SCRIPTED_READERS):
+            read += files
+    return list(dict.fromkeys(read)), written
+
+
+def _simple_commands(line: str) -> Iterator[tuple[list[str], list[str]]]:
+    """Each command's words, and where its standard output is redirected."""
+    words: list[str] = []
+    targets: list[str] = []
+    tokens = iter(_WORD.findall(line))
+    for token in tokens:
+        if token in ("&&", "||", ";", "|", "&", "\n", "(", ")"):
+            yield words, targets
+            words, targets = [], []
+        elif token.lstrip("12&") in (">", ">>"):
+            target = next(tokens, "").strip("'\"")
+            targets += [] if token.startswith("2") else [target]
+        elif ">&" not in token:
+            words.append(token.strip("'\""))
+    yield words, targets

@@ -1,0 +1,147 @@
+"""A step as folding sees it: its lines in a fold's log, and the excerpts of it that may outlive it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from foldwork.folding.actions import Action, action_of, has_failed, short_path
+from foldwork.folding.repeats import without_line_numbers
+from foldwork.folding.tasks import BEGIN, END
+from foldwork.text import estimate_tokens, one_line
+from foldwork.transcript import Call, Message, leaves
+
+ExcerptKind = Literal["view", "edit", "recall", "instruction"]
+CALL_CHARS, OUTCOME_CHARS, REMARK_CHARS = 100, 80, 160
+LABEL_TOKENS = 20
+
+_QUESTION_TOOLS = ("askuserquestion", "requestuserinput", "askuser", "askfollowupquestion")
+_RECALL_TOOLS = ("foldrecall", "projectrecall")
+_LONG_PATH = re.compile(r"(?:/[\w.@-]+){2,}((?:/[\w.@-]+){3})")
+_TROUBLE = re.compile(r"^.*(?:error|fail|exception|panic|not found|denied).*$", re.I | re.M)
+
+
+@dataclass(slots=True, eq=False)
+class Excerpt:
+    """Text that a fold carries for as long as its lease runs."""
+
+    key: str
+    kind: ExcerptKind
+    step: int
+    label: str
+    source: str
+    paths: tuple[str, ...] = ()
+    until: float = 0
+    """The tick at which its lease ends."""
+    changed_at: int = 0
+    """The latest step that has changed its file since."""
+    tokens: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.tokens = estimate_tokens(self.source) + LABEL_TOKENS
+
+    def lines(self) -> list[str]:
+        return without_line_numbers(self.source) if self.kind == "view" else self.source.split("\n")
+
+
+@dataclass(eq=False)
+class Step:
+    number: int
+    tick: int
+    reply: Message
+    actions: list[tuple[Call, Action]] = field(default_factory=list)
+    excerpts: list[Excerpt] = field(default_factory=list)
+
+    def add_result(self, call: Call) -> list[Excerpt]:
+        """Take note of a finished call, and return the excerpts that it adds."""
+        made = [(inner, action_of(inner)) for inner in call.nested or [call]]
+        self.actions += made
+        found = [excerpt for inner, action in made for excerpt in _own_text(inner, action)]
+        # Of a Code Mode program the model has seen only what it printed.
+        if read := tuple(path for inner, action in made if not inner.failed for path in action.read):
+            found.append(("view", described(*made[0]) if len(made) == 1 else call.name, call.result, read))
+        added = [
+            Excerpt(f"{self.reply.id}.{index}", kind, self.number, label, text, paths)
+            for index, (kind, label, text, paths) in enumerate(found, len(self.excerpts))
+            if text.strip()
+        ]
+        self.excerpts += added
+        return added
+
+    @property
+    def changed(self) -> list[str]:
+        return [path for call, action in self.actions if not call.failed for path in action.written]
+
+    @cached_property
+    def failures(self) -> list[str]:
+        return [f"{described(call, action)} → {_trouble(call)}" for call, action in self.actions if has_failed(call)]
+
+    @cached_property
+    def log(self) -> list[str]:
+        remark = [f"you: {one_line(self.reply.text, REMARK_CHARS)}"] if self.reply.text.strip() else []
+        return remark + [_logged(call, action) for call, action in self.actions if call.name not in (BEGIN, END)]
+
+
+def plain_name(call: Call) -> str:
+    """One spelling for `ExitPlanMode`, `exit_plan_mode` and `mcp__host__exit_plan_mode`."""
+    return call.name.rpartition("__")[2].replace("_", "").lower()
+
+
+def is_recall(call: Call) -> bool:
+    return plain_name(call) in _RECALL_TOOLS
+
+
+def is_bookkeeping(call: Call) -> bool:
+    """Its result is an instruction, or text that the model asked to see exactly."""
+    return any(
+        is_recall(c) or plain_name(c) in (*_QUESTION_TOOLS, "exitplanmode", "skill") for c in (call, *call.nested)
+    )
+
+
+def _own_text(call: Call, action: Action) -> Iterator[tuple[ExcerptKind, str, str, tuple[str, ...]]]:
+    name = plain_name(call)
+    asked = "\n".join(text for _, text in leaves(call.arguments))
+    if name == "exitplanmode":  # a refusal holds the user's feedback
+        plan = "" if call.failed else str(call.arguments.get("plan", ""))
+        yield "instruction", "your plan and the user's answer", _both(plan, call.result), ()
+    elif call.failed:
+        return
+    elif name in _QUESTION_TOOLS:
+        yield "instruction", "your question and the user's answer", _both(asked, call.result), ()
+    elif name == "skill":
+        yield "instruction", f"skill {one_line(asked, CALL_CHARS)}", call.result, ()
+    elif is_recall(call):
+        yield "recall", described(call, action), call.result, ()
+    for path, text in action.written.items():
+        yield "edit", f"{short_path(path)}, new text", text, (path,)
+
+
+def _both(question: str, answer: str) -> str:
+    return answer if question.strip() in answer else f"{question}\n\n{answer}"
+
+
+def described(call: Call, action: Action | None = None) -> str:
+    action = action or action_of(call)
+    if action.command:
+        subject = action.command
+    elif action.written:
+        subject = " ".join(action.written)
+    else:
+        subject = " ".join(text[: CALL_CHARS * 3] for _, text in leaves(call.arguments))
+    return one_line(call.name + " " + _LONG_PATH.sub(r"…\1", subject[: CALL_CHARS * 10]), CALL_CHARS)
+
+
+def _logged(call: Call, action: Action) -> str:
+    if has_failed(call):
+        return f"{described(call, action)} → FAILED"
+    if action.paths or is_recall(call) or not call.result.strip():
+        return described(call, action)
+    last_line = call.result.rstrip().rpartition("\n")[2]
+    return f"{described(call, action)} → {one_line(last_line, OUTCOME_CHARS)}"
+
+
+def _trouble(call: Call) -> str:
+    """Programs put their verdict last."""
+    lines = [line[:300] for line in call.result[-4000:].split("\n") if line.strip()]
+    return one_line((_TROUBLE.findall("\n".join(lines)) or [" ".join(lines[-2:])])[-1], OUTCOME_CHARS * 2)

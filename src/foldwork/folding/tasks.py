@@ -1,0 +1,109 @@
+"""The session's tasks, read from its `task_begin` and `task_end` calls."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from foldwork.errors import Refusal
+from foldwork.transcript import Call, Transcript
+
+BEGIN, END = "task_begin", "task_end"
+MAX_DEPTH = 50
+
+
+@dataclass(slots=True, eq=False)
+class Task:
+    name: str
+    first_step: int
+    turn: int
+    """The turn in which it began or, once closed, ended."""
+    tokens_before: int
+    last_step: int | None = None
+    tokens: int = 0
+    summary: str = ""
+
+
+class Tasks:
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+        self._messages_read = 0
+        self._step = self._tokens = self._tokens_before_step = 0
+        self._open: list[Task] = []
+        self._closed: list[Task] = []
+        # In Code Mode a program's marks reach the transcript only when the program ends.
+        self._unlogged: deque[tuple[str, str]] = deque()
+
+    @property
+    def open(self) -> list[Task]:
+        """Outermost first."""
+        self._catch_up()
+        return self._open
+
+    @property
+    def closed(self) -> list[Task]:
+        """In the order of closing."""
+        self._catch_up()
+        return self._closed
+
+    def open_names(self) -> list[str]:
+        names = [task.name for task in self.open]
+        for mark, name in self._unlogged:
+            names = [*names, name] if mark == BEGIN else names[:-1]
+        return names
+
+    def begin(self, name: str) -> None:
+        names = self.open_names()
+        if any(_alike(name, other) for other in names):
+            raise Refusal(f"That task is open already. {describe_open(names)}")
+        if len(names) >= MAX_DEPTH:
+            raise Refusal(f"Tasks nest at most {MAX_DEPTH} deep. {describe_open(names)}")
+        self._unlogged.append((BEGIN, name))
+
+    def end(self, name: str) -> None:
+        names = self.open_names()
+        if not names or not _alike(name, names[-1]):
+            raise Refusal(f"Nothing was closed: only the innermost open task can be. {describe_open(names)}")
+        self._unlogged.append((END, name))
+
+    def _catch_up(self) -> None:
+        for message in self._transcript.messages[self._messages_read :]:
+            self._messages_read += 1
+            if message.replaced or message.role not in ("assistant", "tool"):
+                continue
+            if message.role == "assistant":
+                self._step += 1
+                self._tokens_before_step = self._tokens
+                self._unlogged.clear()
+            self._tokens += message.tokens
+            if message.role == "tool":
+                for call in message.calls:
+                    for mark in (*call.nested, call):
+                        self._read_mark(mark, message.turn)
+                self._measure_tasks_closed_in_this_step()
+
+    def _read_mark(self, call: Call, turn: int) -> None:
+        if call.name not in (BEGIN, END) or call.failed:
+            return
+        if self._unlogged:
+            self._unlogged.popleft()
+        name = " ".join(str(call.arguments.get("name", "")).split())
+        if call.name == BEGIN:
+            self._open.append(Task(name, self._step, turn, self._tokens_before_step))
+        elif self._open:
+            task = self._open.pop()
+            task.last_step, task.turn = self._step, turn
+            task.summary = str(call.arguments.get("summary") or "").strip()
+            self._closed.append(task)
+
+    def _measure_tasks_closed_in_this_step(self) -> None:
+        for task in reversed(self._closed):
+            if task.last_step != self._step:
+                break
+            task.tokens = self._tokens - task.tokens_before
+
+
+def describe_open(names: list[str]) -> str:
+    return "Open, outermost first: " + " > ".join(f'"{name}"' for name in names) + "." if names else "No task is open."
+
+
+def _alike(one: str, other: str) -> bool:
+    return one.casefold().split() == other.casefold().split()

@@ -1,0 +1,111 @@
+"""The text of a fold's message, block by block. Whatever came from a tool or the model stands inside a fence."""
+
+import json
+import posixpath
+from collections.abc import Iterable, Sequence
+
+from foldwork.folding.actions import short_path
+from foldwork.folding.folds import Fold
+from foldwork.folding.history import History
+from foldwork.folding.recall import speaker
+from foldwork.folding.steps import Excerpt, Step
+from foldwork.text import estimate_tokens, fence, one_line
+from foldwork.transcript import Message
+
+MAX_FILES, MAX_FAILURES = 30, 5
+MAX_LOG_TOKENS = 600
+
+
+def title_of(steps: Sequence[Step], messages: Sequence[Message]) -> str:
+    """For steps that belong to no task: what they did."""
+    changed = _unique(posixpath.basename(path) for step in steps for path in step.changed)
+    read = _unique(posixpath.basename(path) for step in steps for _, action in step.actions for path in action.read)
+    tools = _unique(call.name for step in steps for call, _ in step.actions)
+    verb, things = ("Changed", changed) if changed else ("Read", read) if read else ("Ran", tools)
+    return one_line(f"{verb} {_some(things, 3)}", 120) if things else _said(messages[0])
+
+
+def heading(fold: Fold, steps: Sequence[Step]) -> str:
+    """The title and the summaries, and what code can tell: the files changed and the calls that failed."""
+    lines = [
+        summary if name == fold.title else f"Task {_quoted(name)}: {summary}"
+        for name, summary in fold.summaries.items()
+    ]
+    if changed := _unique(short_path(path) for step in steps for path in step.changed):
+        lines.append(f"Changed: {_some(changed, MAX_FILES)}")
+    if failures := _unique(failure for step in steps for failure in step.failures):
+        left_out = f" (the last {MAX_FAILURES} of {len(failures)})" if len(failures) > MAX_FAILURES else ""
+        lines += [f"Failed{left_out}:", *(f"- {failure}" for failure in failures[-MAX_FAILURES:])]
+    subject = "finished task" if fold.title in fold.summaries else "your earlier steps"
+    head = f"[Fold {fold.number}, {subject}: {_quoted(fold.title)}. Whole in fold_recall and {fold.archive}]"
+    return f"{head}\n{fence('data: your record, not from the user', chr(10).join(lines))}" if lines else head
+
+
+def log(fold: Fold, steps: Sequence[Step]) -> str:
+    lines = _log_lines(steps)
+    return fence(f"data: log of fold {fold.number}", lines) if lines else ""
+
+
+def extract(steps: Sequence[Step]) -> str:
+    """Stands in for a summary that could not be had."""
+    return "No summary was written. The last steps:\n" + _log_lines(steps)
+
+
+def tier(named: Sequence[Fold], count: int) -> str:
+    """`count` old folds in one line that points down to them."""
+    titles = [f"{fold.number} {_quoted(fold.title)}" for fold in named]
+    if count > len(named):
+        titles.insert(1, f"{count - len(named)} more in list_folds")
+    return f"[Done, in fold{'s' * (count > 1)} {', '.join(titles)}]"
+
+
+def excerpt(carried: Excerpt, lines: Iterable[str]) -> str:
+    if carried.kind == "instruction":
+        return fence(f"kept from step {carried.step}, still in force: {carried.label}", "\n".join(lines))
+    outdated = f", outdated by the edit in step {carried.changed_at}" if carried.changed_at else ""
+    return fence(f"data: {carried.label} (step {carried.step}{outdated})", "\n".join(lines))
+
+
+def state(history: History, outdated: Sequence[str]) -> str:
+    """What holds now and was only ever said in tool calls."""
+    transcript = history.transcript
+    sections = {
+        "Goal": [transcript.goal] if transcript.goal else [],
+        "Open tasks, outermost first": [task.name for task in history.tasks.open],
+        "Open to-dos": history.open_todos,
+        "Still running": [f"{name} ({one_line(label, 100)})" for name, label in transcript.running.items()],
+        "Edited since they were shown above, so those views are outdated": _unique(map(short_path, outdated)),
+    }
+    return "\n".join(
+        f"{name}:\n" + "\n".join(f"- {item}" for item in items) for name, items in sections.items() if items
+    )
+
+
+def closing(state_text: str, names: str) -> str:
+    parts = [state_text or "Nothing is open.", *([f"Names met in folded steps, by file:\n{names}"] if names else [])]
+    return fence("data: as of this fold, superseding any earlier such note", "\n".join(parts))
+
+
+def _said(message: Message) -> str:
+    return f"{speaker(message).capitalize()}: {one_line(message.text, 60)}"
+
+
+def _log_lines(steps: Sequence[Step]) -> str:
+    lines = [line for step in steps for line in step.log]
+    budget, kept = MAX_LOG_TOKENS, 0
+    while kept < len(lines) and (budget := budget - estimate_tokens(lines[-1 - kept])) > 0:
+        kept += 1
+    earlier = [f"({len(lines) - kept} earlier lines left out)"] if kept < len(lines) else []
+    return "\n".join(earlier + lines[len(lines) - kept :])
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _unique(items: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(items))
+
+
+def _some(items: Sequence[str], limit: int) -> str:
+    return ", ".join(items[:limit]) + (f" and {len(items) - limit} more" if len(items) > limit else "")

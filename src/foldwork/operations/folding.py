@@ -1,0 +1,107 @@
+"""The model's four folding tools. They work on the caller's own session, so it can recall no other."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from foldwork.errors import BadArguments, Refusal
+from foldwork.folding import recall
+from foldwork.folding.folds import Fold
+from foldwork.folding.history import History
+from foldwork.folding.search import Hits
+from foldwork.folding.tasks import describe_open
+from foldwork.operations.base import Caller, Result, Said, operation
+from foldwork.text import fence, tr
+
+LISTED_FOLDS = 200
+Name = Annotated[str, Field(max_length=200, pattern=r"\S"), AfterValidator(lambda name: " ".join(name.split()))]
+Query = Annotated[str, Field(max_length=4000)]
+SUMMARY_CONTENTS = "what was tried, what failed and why, what changed, what the user decided, the outcome"
+
+
+@dataclass
+class Found(Result):
+    found: Hits
+
+    def text(self) -> str:
+        if not self.found.hits:
+            return tr("No match.", "没有匹配。")
+        lines = [] if self.found.is_exact else [tr("No exact match. By its words:", "没有完全匹配。按词匹配：")]
+        for hit in self.found.hits:
+            place = f"fold {hit.fold}, message {hit.position}" if hit.fold else "still in context"
+            lines.append(fence("data: " + ", ".join(filter(None, [hit.session, place, hit.speaker])), hit.text))
+        return "\n".join(lines + self.found.has_more * [tr("There are more matches.", "还有更多匹配。")])
+
+
+@operation(tool="task_begin")
+def task_begin(caller: Caller, name: Name) -> Said:
+    """Open a named task. Tasks nest."""
+    with history_of(caller) as history:
+        history.tasks.begin(name)
+        return Said("Task begun.")
+
+
+@operation(tool="task_end")
+def task_end(
+    caller: Caller,
+    name: Name,
+    summary: Annotated[str, Field(max_length=12_000, description=SUMMARY_CONTENTS)] = "",
+) -> Said:
+    """Close the innermost task. After your next message its steps may fold into the summary."""
+    with history_of(caller) as history:
+        history.tasks.end(name)
+        names = history.tasks.open_names()
+        return Said("Task ended." + (f" {describe_open(names)}" if names else ""))
+
+
+@operation(tool="list_folds")
+def list_folds(caller: Caller) -> Said:
+    """List the folds."""
+    with history_of(caller) as history:
+        folds = history.folds
+        lines = [
+            f"{f.number}. {json.dumps(f.title, ensure_ascii=False)} ({f.tokens} tokens)" for f in folds[-LISTED_FOLDS:]
+        ]
+        if len(folds) > LISTED_FOLDS:
+            lines.insert(0, f"Folds 1-{len(folds) - LISTED_FOLDS} are not listed; fold_recall reads and searches them.")
+        return Said("\n".join(lines) or "Nothing has been folded yet.")
+
+
+@operation(tool="fold_recall")
+def fold_recall(
+    caller: Caller,
+    query: Query = "",
+    fold: int | None = None,
+    first: Annotated[int | None, Field(alias="from")] = None,
+    last: Annotated[int | None, Field(alias="to")] = None,
+    offset: Annotated[int, Field(ge=0)] = 0,
+) -> Result:
+    """Get folded history back exactly: search by query, index a fold, or read its messages from..to."""
+    with history_of(caller) as history:
+        if query.strip() and not (fold and first):
+            return Found(history.search.find(query, keep=lambda number: not fold or number == fold))
+        if fold is None:
+            raise BadArguments("Give `query`, or `fold`.")
+        if not 1 <= fold <= len(history.folds):
+            known = f"They run from 1 to {len(history.folds)}" if history.folds else "Nothing has been folded yet"
+            raise Refusal(f"There is no fold {fold}, so do not ask for it again. {known}; `query` searches everything.")
+        return Said(read_fold(history.folds[fold - 1], first, last, offset))
+
+
+def read_fold(fold: Fold, first: int | None, last: int | None, offset: int) -> str:
+    if first is None and last is None:
+        return recall.index(fold, offset)
+    first = 1 if first is None else first
+    return recall.page(fold, first, first if last is None else last, offset)
+
+
+@contextmanager
+def history_of(caller: Caller) -> Iterator[History]:
+    if caller.session is None:
+        raise Refusal("Folding needs a session in DSH.")
+    with caller.session.lock:
+        yield caller.session.derived(History).catch_up()
