@@ -1,20 +1,22 @@
 """config.toml: the settings, and under `[projects."<path>"]` those that differ for one project."""
 
-import copy
 import functools
+import itertools
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from foldwork.errors import Refusal
 from foldwork.settings import Settings
+from foldwork.settings.keys import Values, checked, flattened, from_text, no_such_setting, setting_fields
 from foldwork.storage.files import locked, make_private, stamp, write_atomically
 from foldwork.text import tr
 
+VERSION = 1
 MAX_BYTES = 1_000_000
+MAX_PROBLEMS = 20
 Table = dict[str, Any]
 
 
@@ -36,34 +38,67 @@ def load_settings(home: Path, project: Path | None = None) -> Settings:
     return _load(path, stamp(path), project)
 
 
+def stored_settings(home: Path, project: Path | None = None) -> Values:
+    """What the file itself sets, good or bad: for `project` alone, or else for all projects."""
+    path = config_path(home)
+    table = _parse(path, _read(path))
+    return _own(table, project) if project else _shared(table)
+
+
 def save_settings(home: Path, changes: Mapping[str, Any], project: Path | None = None) -> None:
-    """Set dotted keys (None restores the default), keeping comments. A bad value changes nothing."""
+    """Set dotted keys, to a value or to what a person typed for one; None unsets. A bad value changes nothing."""
     import tomlkit
 
     path = config_path(home)
     with locked(make_private(path.parent) / "config.lock"):
-        text = _read(path)
-        _parse(path, text)
-        document = tomlkit.parse(text)
-        for key, value in changes.items():
-            *tables, name = [*(("projects", str(project)) if project else ()), *key.split(".")]
-            table: Any = document
-            for step in tables:
-                table = table.setdefault(step, {})
-                if not isinstance(table, dict):
-                    raise BadSettings(f"{path}: {key}: {tr('no such setting', '没有此设置')}")
-            if value is None:
-                table.pop(name, None)
-            else:
-                table[name] = value
-        text = tomlkit.dumps(document)
-        _validate(path, _parse(path, text), project)
+        text = _read(path) or f"version = {VERSION}\n"
+        table, document = _parse(path, text), tomlkit.parse(text)
+        stored = _own(table, project) if project else _shared(table)
+        if unknown := [
+            k for k, v in changes.items() if k not in setting_fields() and (v is not None or k not in stored)
+        ]:
+            raise BadSettings(f"{path}: {unknown[0]}: {no_such_setting(unknown[0])}")
+        places = [("projects", name) for name in _names_of(project, table) or [str(project)]] if project else [()]
+
+        def put(values: Mapping[str, Any]) -> str:
+            for place, (key, value) in itertools.product(places, values.items()):
+                _put(document, [*place, *key.split(".", 1)], value)
+            return tomlkit.dumps(document)
+
+        typed = {key: from_text(key, value) if isinstance(value, str) else value for key, value in changes.items()}
+        settings, problems = _resolve(_parse(path, put(typed)), project)
+        # Old faults elsewhere in the file do not stand in the way, or two of them could never be mended.
+        old = _resolve(table, project)[1]
+        touched = {_label(key, project) for key in changes}
+        if new := {label: reason for label, reason in problems.items() if label in touched or label not in old}:
+            raise BadSettings(_report(path, new))
+        values = flattened(settings.model_dump(mode="json"))
+        text = put({key: values[key] for key, value in changes.items() if value is not None})
         write_atomically(path.resolve(), text, private=True)
+
+
+def _put(table: Any, keys: list[str], value: Any) -> None:
+    """Set or remove a value in a document, leaving its comments and no table that this has emptied."""
+    name, *rest = keys
+    if not rest:
+        if value is None:
+            table.pop(name, None)
+        else:
+            table[name] = value
+    elif isinstance(table.get(name), dict):
+        _put(table[name], rest, value)
+        if not table[name] and "#" not in table[name].as_string() + table[name].trivia.comment:
+            del table[name]
+    elif value is not None:
+        table[name] = functools.reduce(lambda inner, key: {key: inner}, reversed(rest), value)
 
 
 @functools.lru_cache(64)
 def _load(path: Path, _stamp: object, project: Path | None) -> Settings:
-    return _validate(path, _parse(path, _read(path)), project)
+    settings, problems = _resolve(_parse(path, _read(path)), project)
+    if problems:
+        raise BadSettings(_report(path, problems), settings)
+    return settings
 
 
 def _read(path: Path) -> str:
@@ -81,46 +116,59 @@ def _read(path: Path) -> str:
 
 def _parse(path: Path, text: str) -> Table:
     try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise BadSettings(f"{path}: {error}") from None
-
-
-def _validate(path: Path, table: Table, project: Path | None) -> Settings:
-    projects = table.pop("projects", {})
+    if table.get("version", VERSION) != VERSION:
+        raise BadSettings(f"{path}: version: {tr('this foldwork reads version', '此 foldwork 只能读取版本')} {VERSION}")
+    projects = table.setdefault("projects", {})
     if not isinstance(projects, dict) or not all(isinstance(own, dict) for own in projects.values()):
         raise BadSettings(f'{path}: projects: write each as a table, such as [projects."/path/to/it".memory]')
-    for name, own in projects.items():
-        if Path(name).expanduser().resolve() == project:
-            table = _merged(table, own)
-    problems: list[str] = []
-    while True:
-        try:
-            settings = Settings.model_validate(table)
-        except ValidationError as error:
-            first = error.errors()[0]
-            keys = [key for key in first["loc"][:2] if isinstance(key, str)]
-            reason = tr("no such setting", "没有此设置") if first["type"] == "extra_forbidden" else first["msg"]
-            problems.append(f"{path}: {'.'.join(keys)}: {reason.removeprefix('Value error, ')}")
-            table = _without(table, keys, reason)
-            continue
-        if problems:
-            raise BadSettings("\n".join(problems), settings)
-        return settings
-
-
-def _merged(base: Table, own: Table) -> Table:
-    both = {key for key, value in own.items() if isinstance(value, dict) and isinstance(base.get(key), dict)}
-    return base | own | {key: base[key] | own[key] for key in both}
-
-
-def _without(table: Table, keys: list[str], reason: str) -> Table:
-    """Drop a bad value. Where values contradict each other, drop those that the reason names."""
-    table = copy.deepcopy(table)
-    section = table[keys[0]]
-    named = keys[1:] or [key for key in section if key in reason] if isinstance(section, dict) else []
-    if named and all(key in section for key in named):
-        table[keys[0]] = {key: value for key, value in section.items() if key not in named}
-    else:
-        del table[keys[0]]
     return table
+
+
+def _shared(table: Table) -> Values:
+    return flattened({name: value for name, value in table.items() if name not in ("version", "projects")})
+
+
+def _own(table: Table, project: Path) -> Values:
+    tables = (flattened(table["projects"][name]) for name in _names_of(project, table))
+    return {key: value for values in tables for key, value in values.items()}
+
+
+def _folder(name: str) -> Path | None:
+    """A relative name would stand for whichever project is at hand, so it stands for none."""
+    path = Path(os.path.expanduser(name))  # noqa: PTH111  Path's own raises for an unknown user
+    return path.resolve() if path.is_absolute() and "\0" not in name else None
+
+
+def _names_of(project: Path, table: Table) -> list[str]:
+    """The ways in which the file spells this project."""
+    return [name for name in table["projects"] if _folder(name) == project]
+
+
+def _label(key: str, project: Path | None) -> str:
+    return f'projects."{project}".{key}' if project else key
+
+
+def _resolve(table: Table, project: Path | None) -> tuple[Settings, dict[str, str]]:
+    """The settings without the bad values, and what is wrong with each of those."""
+    shared = _shared(table)
+    settings, problems = checked(shared, {})
+    if project and (own := _own(table, project)):
+        for_host = {key for key in own if key.endswith(".enabled")}
+        sound = {key: value for key, value in shared.items() if key not in problems}
+        settings, own_problems = checked({key: own[key] for key in own if key not in for_host}, sound)
+        reason = tr("a part is on or off for all projects alike", "功能的开关对所有项目一致生效")
+        problems |= {_label(key, project): why for key, why in (own_problems | dict.fromkeys(for_host, reason)).items()}
+    for name in table["projects"]:
+        if _folder(name) is None:
+            problems[f'projects."{name}"'] = tr("give the project's full path", "请写出项目的完整路径")
+    return settings, problems
+
+
+def _report(path: Path, problems: dict[str, str]) -> str:
+    lines = [f"{path}: {key}: {reason}" for key, reason in itertools.islice(problems.items(), MAX_PROBLEMS)]
+    if more := len(problems) - len(lines):
+        lines.append(tr(f"and {more:,} more", f"另有 {more:,} 处"))
+    return "\n".join(lines)
