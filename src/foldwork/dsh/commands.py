@@ -1,20 +1,28 @@
 """The operations that set up, boot and examine a host."""
 
+import contextlib
+import dataclasses
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, FilePath
 
 from foldwork.dsh import install as installer
+from foldwork.dsh import launch
+from foldwork.dsh.doctor import Diagnosis, check_machine, check_profile
 from foldwork.dsh.host import TESTED_HOST, Host, is_supported
+from foldwork.dsh.job import Job, run_job
 from foldwork.dsh.profile import DESKTOP, Profile, profiles_in
-from foldwork.errors import Refusal
-from foldwork.operations.base import Caller, Result, operation
-from foldwork.text import tr
+from foldwork.errors import BadArguments, Refusal
+from foldwork.operations.base import Caller, Result, Said, operation
+from foldwork.text import tr, well_formed
 
 ProfileName = Annotated[str, Field(description="The DSH profile, such as web, sdk or desktop. Default: web.")]
 Program = Annotated[Path | None, Field(description="Your DSH program. Default: dsh on PATH, else foldwork's own.")]
+Patches = Annotated[tuple[FilePath, ...], Field(description="A DSH patch file to apply on top. May be repeated.")]
+MAX_PROMPT = 1_000_000
 
 
 @dataclass
@@ -68,3 +76,73 @@ def uninstall(caller: Caller, *, profile: ProfileName = "web") -> ProfileChange:
         if others := ", ".join(other.name for other in profiles_in(caller.home) if installer.has_foldwork(other)):
             message += tr(f" It is in: {others}. Name one with --profile.", f"它在：{others}。请用 --profile 指定。")
     return ProfileChange(profile, target.folder, changed, message)
+
+
+@operation("web")
+def web(
+    caller: Caller,
+    *,
+    port: Annotated[int | None, Field(ge=0, le=65535, description="0 takes any free port. Default: 3080.")] = None,
+    open: Annotated[bool, Field(description="Open the page in your browser.")] = True,
+    patch: Patches = (),
+) -> Said:
+    """Serve DSH's Web UI with foldwork loaded, in the profile `foldwork`, until Ctrl-C."""
+    serving = launch.web_ui(
+        caller.home, caller.cwd, port=port, open_browser=open, patches=patch, on_line=caller.progress
+    )
+    with contextlib.suppress(KeyboardInterrupt), serving as ui:
+        if status := ui.process.wait():
+            raise Refusal(tr(f"DSH stopped with status {status}.", f"DSH 已退出，状态码 {status}。"))
+    return Said("")
+
+
+@operation("run")
+def run(
+    caller: Caller,
+    prompt: Annotated[str, Field(description="What to do; - reads it from standard input.")],
+    *,
+    resume: Annotated[str | None, Field(description="Continue the session with this id.")] = None,
+    model: Annotated[str | None, Field(description="Default: your choice in `foldwork web`, else DSH's.")] = None,
+    provider: Annotated[str | None, Field(description="The provider of that model, by its id in DSH.")] = None,
+    patch: Patches = (),
+) -> Job:
+    """Do one job in the current folder. Progress goes to standard error and the answer to standard output."""
+    if prompt == "-":
+        prompt = sys.stdin.read(MAX_PROMPT + 1)
+    if not prompt.strip() or len(prompt) > MAX_PROMPT:
+        raise BadArguments(
+            tr(f"A prompt has 1 to {MAX_PROMPT:,} characters.", f"提示词的长度须在 1 到 {MAX_PROMPT:,} 个字符之间。")
+        )
+    boot = launch.headless(
+        caller.home, caller.cwd, model=model, provider=provider, patches=patch, on_notice=caller.progress
+    )
+    with boot as host:
+        session = host.resume_session(resume) if resume else host.start_session()
+        again = f'foldwork run --resume {session.id} "..."'
+        caller.progress(tr(f"To continue later: {again}", f"之后可这样继续：{again}"))
+        job = run_job(session, well_formed(prompt), caller.progress)
+    if job.exit_status():
+        caller.progress(launch.NOTICE + (job.error or tr("The job stopped: ", "任务已停止：") + job.outcome))
+    caller.progress(job.summary)
+    return job
+
+
+@operation("doctor")
+def doctor(
+    caller: Caller,
+    *,
+    profile: Annotated[str | None, Field(description="Default: each that has foldwork, else foldwork's own.")] = None,
+    dsh: Program = None,
+) -> Diagnosis:
+    """Boot the host, without calling a model, and say what is wrong and how to mend it."""
+    checks = list(check_machine(caller))
+    names = (
+        [profile] if profile else [found.name for found in profiles_in(caller.home) if installer.has_foldwork(found)]
+    )
+    for name in names or [launch.HEADLESS]:
+        if name in (launch.WEB, launch.HEADLESS):
+            target, host = launch.own_profile(caller.home, name), Host.bundled()
+        else:
+            target, host = Profile(caller.home, name), Host.of_user(caller.home, dsh)
+        checks += [dataclasses.replace(check, profile=name) for check in check_profile(target, host, caller.cwd)]
+    return Diagnosis(checks)

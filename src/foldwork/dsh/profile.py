@@ -47,13 +47,14 @@ class Profile:
     def manifest(self) -> Manifest:
         try:
             manifest: Manifest = json.loads(read_exactly(self.manifest_path))
-            if isinstance(bundles_of(manifest), list) and isinstance(manifest.get("dependencies", {}), dict):
+            bundles, dependencies = bundles_of(manifest), manifest.get("dependencies", {})
+            if isinstance(bundles, list) and {*map(type, bundles)} <= {str} and isinstance(dependencies, dict):
                 return manifest
         except ValueError as error:
             raise Refusal(f"{self.manifest_path}: {error}") from None
         except (KeyError, TypeError):
             pass  # some other JSON: refused below
-        expected = tr("expected a list at dsh.profile.bundles", "dsh.profile.bundles 应为列表")
+        expected = tr("expected a list of names at dsh.profile.bundles", "dsh.profile.bundles 应为名称列表")
         raise Refusal(f"{self.manifest_path}: {expected}")
 
     @contextlib.contextmanager

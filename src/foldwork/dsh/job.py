@@ -1,0 +1,117 @@
+"""One headless job: a prompt in, a line of progress for each thing the agent does, and its answer out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from deepseek_harness import Notification, Session  # type: ignore[import-untyped]
+from deepseek_harness.errors import JsonRpcError  # type: ignore[import-untyped]
+from pydantic import BaseModel
+
+from foldwork.dsh.log import Event, read_message, read_usage
+from foldwork.operations.base import Result
+from foldwork.text import one_line, tr
+from foldwork.transcript import FOLDWORK, Call, Usage, calls_in
+
+WIDTH = 100
+
+
+@dataclass
+class Job(Result):
+    session: str
+    answer: str = ""
+    outcome: str = ""
+    """How the last turn ended, in the host's words: `completed`, `error`, `max-tokens` and so on."""
+    error: str | None = None
+    steps: int = 0
+    folds: int = 0
+    tokens: Usage = Usage()  # noqa: RUF009
+    """Of all steps, the subagents' too."""
+
+    def text(self) -> str:
+        return self.answer
+
+    def exit_status(self) -> int:
+        return 0 if self.outcome == "completed" else 1
+
+    @property
+    def summary(self) -> str:
+        prompt, cached, output = self.tokens.prompt, self.tokens.hit / max(self.tokens.prompt, 1), self.tokens.output
+        return tr(
+            f"Steps: {self.steps}. Folds: {self.folds}. Tokens: {prompt:,} in ({cached:.0%} cached), {output:,} out.",
+            f"步数：{self.steps}。折叠：{self.folds}。token：输入 {prompt:,}（缓存 {cached:.0%}），输出 {output:,}。",
+        )
+
+
+class Watcher:
+    """Follows a session and its subagents: pass it to the SDK as `on_notification`."""
+
+    def __init__(self, session: str, progress: Callable[[str], None]) -> None:
+        self.job, self._progress = Job(session), progress
+
+    def __call__(self, notification: Notification) -> None:
+        if notification.method == "session.event":
+            payload: dict[str, Any] = notification.payload
+            is_own = payload["sessionId"] == self.job.session
+            for line in self._read(payload["event"], is_own):
+                self._progress(("" if is_own else "    ") + one_line(line, WIDTH))
+
+    def _read(self, event: Event, is_own: bool) -> list[str]:
+        job, data = self.job, event["data"]
+        match event["type"]:
+            case "assistant/message":
+                message, usage = read_message(data["message"]), read_usage(data.get("usage")) or Usage()
+                job.steps += 1
+                job.tokens = Usage(*(getattr(job.tokens, kind) + getattr(usage, kind) for kind in Usage.__slots__))
+                calls = [f"> {call.name} {_subject(call)}" for call in calls_in(message.blocks)]
+                if is_own:
+                    job.answer = "" if calls else message.text
+                return [message.text, *calls] if calls and message.text.strip() else calls
+            case "tool/result" if data["message"].get("isError") and event.get("surfaceOp") == "append":
+                return [f"! {read_message(data['message']).text}"]
+            case "user/message" if event.get("surfaceOp", "append") != "append":
+                message = read_message(data)
+                if message.source == FOLDWORK and message.text:
+                    job.folds += 1
+                    return ["= " + message.text.partition("\n")[0]]
+            case "llm/retry":
+                return ["! " + tr("Retrying: ", "正在重试：") + data.get("failure", {}).get("message", "")]
+            case "turn/end" if is_own:
+                job.outcome, job.error = data["reason"]["kind"], _explain(data["reason"].get("error"))
+        return []
+
+
+class _Nothing(BaseModel):
+    pass
+
+
+def run_job(session: Session, prompt: str, progress: Callable[[str], None]) -> Job:
+    """Send `prompt`, and wait until the agent and every subagent that could wake it again have finished."""
+    watcher, client = Watcher(session.id, progress), session.harness.client
+    with client.subscribe_session_notifications(session.id) as news:
+        listening: dict[str, Any] = {"on_notification": watcher, "notification_subscription": news}
+        client.session_prompt(session.id, [{"type": "text", "text": prompt}], **listening)
+        try:
+            client.request("session/wait", {"sessionId": session.id}, response_model=_Nothing, **listening)
+        except JsonRpcError as failure:  # one that the session's log does not record
+            watcher.job.outcome, watcher.job.error = "error", watcher.job.error or str(failure)
+    return watcher.job
+
+
+def _subject(call: Call) -> str:
+    """The argument that best tells a person what a call is about."""
+    telling = (call.arguments.get(name) for name in ("command", "file_path", "name", "pattern", "description"))
+    return next((value for value in (*telling, *call.arguments.values()) if isinstance(value, str)), "")
+
+
+def _explain(failure: dict[str, str] | None) -> str | None:
+    if failure and failure.get("code") == "MISSING_CREDENTIAL":
+        return f"{failure['message']}. {key_advice()}"
+    return failure["message"] if failure else None
+
+
+def key_advice() -> str:
+    return tr(
+        "Set DEEPSEEK_API_KEY, or enter a key under Settings in `foldwork web`.",
+        "请设置 DEEPSEEK_API_KEY，或在 `foldwork web` 的设置中填写密钥。",
+    )

@@ -1,0 +1,121 @@
+import http.cookiejar
+import json
+import signal
+import subprocess
+import sys
+import threading
+import urllib.request
+
+import psutil
+import pytest
+from rig import foldwork, until
+
+from foldwork.dsh import launch
+from foldwork.dsh.scripted import ANY_SESSION, Fail, call, say
+from foldwork.errors import Refusal
+from foldwork.settings.file import config_path
+
+FOLDWORK = [sys.executable, "-P", "-m", "foldwork"]
+
+
+def all_gone(processes):
+    return until(lambda: not any(map(is_alive, processes)))
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_run_reports_as_it_goes_then_prints_the_answer_and_can_be_resumed(offline):
+    (offline.work / "notes.txt").write_text("the cat is called Miso")
+    config_path(offline.home).parent.mkdir()
+    config_path(offline.home).write_text("language = 'fr'")
+    seen, lines = threading.Event(), []
+    offline.script(
+        ANY_SESSION,
+        [say("Looking.\x1b[2J"), call("read", file_path="notes.txt"), call("read", file_path="absent.txt")],
+        lambda _: say("Miso." if seen.wait(30) else "Progress came too late."),
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen([*FOLDWORK, "run", "--json", "What is the cat called?"], **pipes) as process:
+        for line in process.stderr:
+            lines.append(line)
+            if line == "> read notes.txt\n":
+                seen.set()
+        job = json.load(process.stdout)
+    assert (process.returncode, job["answer"], job["steps"]) == (0, "Miso.", 2)
+    assert job["tokens"]["miss"] == sum(request.usage.miss for request in offline.requests)
+    assert "Looking.\\x1b[2J\n" in lines
+    assert any(line.startswith("! ") and "absent.txt" in line for line in lines)
+    assert any(line.startswith(f"foldwork: {config_path(offline.home)}: language") for line in lines)
+    assert "task_begin" in json.dumps(offline.requests[0].body["tools"])
+    assert [path.name for path in (offline.home / "profiles").iterdir()] == ["foldwork-headless"]
+
+    offline.script(ANY_SESSION, Fail(402, "Insufficient Balance"))
+    again = foldwork("run", "--resume", job["session"], "-", input="And the dog? 狗")
+    assert (again.returncode, again.stdout, "Insufficient Balance" in again.stderr) == (1, "", True)
+    assert offline.requests[-1].extends(offline.requests[1])
+    assert "And the dog? 狗" in offline.requests[-1].text
+
+
+def test_run_without_a_key_says_how_to_set_one(offline, monkeypatch):
+    monkeypatch.delenv("DEEPSEEK_API_KEY")
+    done = foldwork("run", "Hello.")
+    assert (done.returncode, "Set DEEPSEEK_API_KEY" in done.stderr, offline.requests) == (1, True, [])
+    assert foldwork("run", " ").returncode == 2
+
+
+def test_run_uses_the_model_and_provider_settings_of_the_web_ui(offline):
+    launch.own_profile(offline.home, launch.WEB).patch_path.write_text(
+        "- id: agent-default-model\n  config: {provider: deepseek-official, model: deepseek-v4-pro}\n"
+        "- id: llm-deepseek\n  config:\n    maxTokens: !!js 1000 + 234\n"
+    )
+    assert foldwork("run", "Hello.").stdout == "Done.\n"
+    assert (offline.requests[0].body["model"], offline.requests[0].body["max_tokens"]) == ("deepseek-v4-pro", 1234)
+
+
+def test_a_host_that_cannot_boot_is_reported_without_a_stack_trace(offline):
+    (offline.work / "bad.yml").write_text("not a list")
+    for boot in (launch.headless, launch.web_ui):
+        with (
+            pytest.raises(Refusal, match=r"bad\.yml") as failure,
+            boot(offline.home, offline.work, patches=[offline.work / "bad.yml"]),
+        ):
+            pass
+        assert "    at " not in str(failure.value)
+
+
+def test_interrupting_a_run_leaves_no_process(offline):
+    asked, over = threading.Event(), threading.Event()
+    offline.fallback = lambda _: (asked.set(), over.wait(60), say("Late."))[-1]
+    with subprocess.Popen([*FOLDWORK, "run", "Hello."], stderr=subprocess.PIPE, text=True) as process:
+        assert asked.wait(60)
+        family = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    over.set()
+    assert process.returncode == 130
+    assert len(family) == 2
+    assert all_gone(family)
+
+
+def test_web_serves_the_page_with_all_its_rows_and_dies_with_its_parent(offline):
+    command = [*FOLDWORK, "web", "--no-open", "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            said = []
+            while not (line := process.stderr.readline()).startswith("dsh web: "):
+                assert line, said
+                said.append(line)
+            cookies = urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())
+            with urllib.request.build_opener(cookies, urllib.request.ProxyHandler({})).open(line.split()[2]) as page:
+                assert "dsh-api-workspace-controller" in page.read().decode()
+            family = psutil.Process(process.pid).children(recursive=True)
+            assert any("foldwork.dsh.engine" in member.cmdline() for member in family)
+        finally:
+            process.kill()
+    assert "workspace-controller" not in "".join(said)
+    assert all_gone(family)
