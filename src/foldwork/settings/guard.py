@@ -1,5 +1,29 @@
+from typing import Self
+
+from pydantic import model_validator
+
 from foldwork.settings.section import Section, setting
 
 
 class GuardSettings(Section):
     enabled: bool = setting(True, "Load this part. A change needs a restart.", "加载此功能。更改后需重启。")
+    reminder_after_calls: int = setting(
+        5,
+        "Remind the agent after this many ordinary calls with an unfinished to-do list.",
+        "待办未完成时，经过多少次普通调用后提醒。",
+        ge=1,
+        strict=True,
+    )
+    block_after_calls: int = setting(
+        8,
+        "Deny ordinary calls after this many, until the list is updated.",
+        "超过多少次后拒绝普通调用，直到待办更新。",
+        ge=2,
+        strict=True,
+    )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.block_after_calls <= self.reminder_after_calls:
+            raise ValueError("block_after_calls must be greater than reminder_after_calls")
+        return self

@@ -1,1 +1,36 @@
-export default () => ({})
+// Opens a session beside the caller's: the same sandbox root, tools and permissions, in another working directory.
+import { randomUUID } from 'node:crypto'
+
+export default (ctx) => {
+  async function create(caller, sessionId) {
+    const { id, header: { cwd } } = caller.session
+    const controller = ctx.get('sessionController') // only in the Web UI, where tools come from a preset
+    if (!controller) return ctx.agents.create({ sessionId, meta: { cwd }, agentOptions: caller.options })
+    const workspace = ctx.get('workspaceRegistry').list().find(({ sessionIds }) => sessionIds.includes(id))
+    const agentPreset = ctx.get('sessionProjections').stateOf(caller.session, 'agentPreset') ?? undefined
+    return controller.create({ sessionId, agentPreset, ...workspace ? { workspaceId: workspace.id } : { cwd } })
+  }
+
+  // A new session starts from the host's default permissions, which may be wider than the caller's.
+  function copyPermissions(from, to) {
+    const state = ctx.get('sessionProjections').stateOf(from, 'permissions')
+    if (state?.preset) to.append('permission/preset', { preset: state.preset })
+    to.append('sandbox/mode', { mode: ctx.sandboxPolicy.resolve({ session: from }).mode })
+    if (state?.approval) to.append('approval/policy', { policy: state.approval })
+  }
+
+  return {
+    async openSession({ session, directory, title }) {
+      const caller = ctx.agents.get(session)
+      const sessionId = `session-${randomUUID()}`
+      const created = await create(caller, sessionId)
+      const agent = ctx.agents.get(sessionId)
+      copyPermissions(caller.session, agent.session)
+      await ctx.workingDirectory.set(agent, directory, new AbortController().signal)
+      ctx.get('sessionTitle')?.rename(agent.session, title)
+      await ctx.sessions.flush(agent.session)
+      await created.dispose?.() // without a Web UI to prompt it, it waits on disk for whoever resumes it
+      return sessionId
+    },
+  }
+}

@@ -1,0 +1,21 @@
+"""The to-do guard in the host."""
+
+from collections.abc import Sequence
+
+from foldwork.dsh.part import Part
+from foldwork.dsh.session import HostSession
+from foldwork.guard import Guard
+from foldwork.transcript import Call, Message, Note
+
+
+class GuardPart(Part):
+    def notes(self, session: HostSession, incoming: list[Message]) -> Sequence[Note]:
+        guard = session.derived(Guard)
+        if not session.transcript.todos:
+            return ()
+        return guard.notes(session.caller().settings.guard, is_subagent=session.is_subagent)
+
+    def deny(self, session: HostSession, call: Call, nested: bool) -> str | None:
+        if not session.transcript.todos:
+            return None
+        return session.derived(Guard).deny(call, session.caller().settings.guard)

@@ -1,0 +1,139 @@
+"""Project memory in the host: what the agent is shown before a step, automatic handoffs, and the slash commands."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from foldwork.dsh.part import Part, Skill, SlashCommand
+from foldwork.dsh.session import HostSession
+from foldwork.errors import Refusal
+from foldwork.memory import handoffs
+from foldwork.memory.bindings import binding_problems
+from foldwork.memory.brief import brief
+from foldwork.memory.debounce import Debounced
+from foldwork.memory.export import skill_path, skills
+from foldwork.memory.notes import Told
+from foldwork.memory.store import Store
+from foldwork.operations import memory as operations
+from foldwork.operations.base import Caller, Result, Said
+from foldwork.operations.memory_access import binding_of, may_write, problem_lines, store_of, write_derived
+from foldwork.operations.memory_handoffs import files_touched, take_snapshot, write_handoff
+from foldwork.text import tr
+from foldwork.transcript import Message, Note
+
+_EXPORT_PATIENCE_SECONDS = 5
+
+
+def _project_command(caller: Caller, line: str) -> Result:
+    from foldwork.operations.commandline import run_line
+
+    verbs = {op.command.split()[1]: op for op in operations.PROJECT_COMMANDS if op.command}
+    result = run_line(verbs, caller, line or "status")
+    return result if result.text() else Said(tr("Nothing is remembered yet.", "尚未记住任何内容。"))
+
+
+def _handoff_command(caller: Caller, line: str) -> Result:
+    return operations.handoff.invoke(caller, {"next_step": line})
+
+
+def _module_command(caller: Caller, line: str) -> Result:
+    from foldwork.operations.commandline import run_line
+
+    return run_line({"module": operations.module}, caller, f"module {line or 'list'}")
+
+
+class MemoryPart(Part):
+    tools = operations.TOOLS
+    commands = (
+        SlashCommand("project", "Project memory", "[brief | search QUERY | add TYPE TITLE | export]", _project_command),
+        SlashCommand("handoff", "Save where work stands", "[next step]", _handoff_command),
+        SlashCommand("module", "Modules", "[list | use ID | open ID [--worktree] | close ID]", _module_command),
+    )
+
+    def __init__(self) -> None:
+        self._exports: defaultdict[Path, Debounced] = defaultdict(Debounced)
+        self._exported: WeakKeyDictionary[Store, object] = WeakKeyDictionary()
+
+    def skills(self, caller: Caller) -> Sequence[Skill]:
+        """Pointers to the exported skills, for a worktree or a folder from which the host does not find them."""
+        searched = next(
+            (folder for folder in (caller.cwd, *caller.cwd.parents) if (folder / ".git").exists()), caller.cwd
+        )
+        if searched.resolve() == caller.project:
+            return ()
+        store = store_of(caller)
+        files = [(skill, skill_path(store, skill.name)) for skill in skills(store)]
+        return [Skill(skill.name, skill.description, f"Read {file}") for skill, file in files if file.exists()]
+
+    def notes(self, session: HostSession, incoming: list[Message]) -> Sequence[Note]:
+        caller, told = session.caller(is_agent=True), session.derived(Told).caught_up()
+        store, settings = store_of(caller), caller.settings.memory
+        module = binding_of(caller, store).module
+        for line in problem_lines([*store.problems(), *binding_problems(store)]):
+            session.tell_user(line)
+        self._export_later(session, caller, store)
+        notes = [told.brief(brief(store, module, settings.max_brief_chars))]
+        if store.size:
+            notes.append(told.scoped(store, files_touched(caller, told.last_calls())))
+        # A handoff that cannot be written or read must not cost the agent its brief.
+        _telling_failure(session, lambda: notes.append(_handoff_note(session, caller, told, module)))
+        return [note for note in notes if note]
+
+    def turn_ending(self, session: HostSession) -> None:
+        caller, told = session.caller(is_agent=True), session.derived(Told).caught_up()
+        settings = caller.settings.memory
+        self._export_later(session, caller, store_of(caller))
+        self._exports[caller.project].flush(_EXPORT_PATIENCE_SECONDS)  # a headless host exits next
+        if told.take_due_turn(settings.handoff_every_turns) and settings.auto_handoff and not session.is_subagent:
+            write_handoff(caller, "turns")
+
+    def idle(self, session: HostSession) -> None:
+        caller = session.caller(is_agent=True)
+        _save_after_compaction(session, caller, session.derived(Told).caught_up())
+        store_of(caller).refresh(rescan=True)  # for file systems that report no changes, such as network shares
+
+    def _export_later(self, session: HostSession, caller: Caller, store: Store) -> None:
+        settings = caller.settings.memory
+        state = (store.version, settings)
+        if not store.version or not may_write(caller) or self._exported.get(store) == state:
+            return
+        self._exported[store] = state
+
+        def export() -> None:
+            if store.folder.is_dir() and may_write(session.caller(is_agent=True)):
+                with store.writing():
+                    kept = write_derived(store, settings)
+                for name in kept:
+                    session.tell_user(
+                        f".dsh/skills/{name} was written or edited by someone else, so it is not refreshed."
+                    )
+
+        delay = settings.auto_export_delay_ms / 1000
+        self._exports[store.project].schedule(lambda: _telling_failure(session, export), delay)
+
+
+def _handoff_note(session: HostSession, caller: Caller, told: Told, module: str | None) -> Note | None:
+    store, budget = store_of(caller), caller.settings.memory.resume_brief_chars
+    _telling_failure(session, lambda: _save_after_compaction(session, caller, told))
+    if not budget:
+        return None
+    if told.owes_resume():
+        saved = handoffs.own_handoff(store, session.id)
+        return told.resume(replace(take_snapshot(caller, "compaction"), path=saved.path if saved else ""), budget)
+    if told.is_new() and not session.is_subagent and (found := handoffs.latest(store, module)):
+        return told.offer(found, budget)
+    return None
+
+
+def _save_after_compaction(session: HostSession, caller: Caller, told: Told) -> None:
+    if told.take_unsaved_compaction() and not session.is_subagent:
+        write_handoff(caller, "compaction")
+
+
+def _telling_failure(session: HostSession, job: Callable[[], None]) -> None:
+    try:
+        job()
+    except (Refusal, OSError) as error:
+        session.tell_user(f"memory: {error}")

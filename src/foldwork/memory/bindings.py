@@ -1,0 +1,86 @@
+"""Which module a session works on: the one it chose, else the one whose path holds its folder, else none."""
+
+import functools
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from foldwork.errors import Refusal
+from foldwork.memory.entries import module_id, now
+from foldwork.memory.index import Problem
+from foldwork.memory.modules import module_at
+from foldwork.memory.store import Store
+from foldwork.project import checkout_root
+from foldwork.storage.files import stamp, write_atomically
+from foldwork.storage.frontmatter import Unreadable, read_text
+
+BY_PATH = "auto"
+"""Chosen in place of a module, to undo a choice."""
+_FILE = "sessions.json"
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Binding:
+    module: str | None
+    by: Literal["explicit", "path", "project"]
+
+
+def binding(store: Store, cwd: Path, sessions: Sequence[str]) -> Binding:
+    """`sessions` is the session itself, then the one that it inherits from."""
+    if not store.modules:
+        return Binding(None, "project")
+    files = [_content(folder / _FILE) for folder in (store.folder, store.private)]
+    tables = [file["sessions"] for file in files if not isinstance(file, Problem)]
+    for session in sessions:
+        if choices := [table[session] for table in tables if session in table]:
+            chosen = module_id(max(choices, key=lambda choice: str(choice.get("updated"))).get("module"))
+            if chosen is None or chosen in store.modules:
+                return Binding(chosen, "explicit")
+            break
+    found = module_at(store.modules, cwd.resolve().relative_to(checkout_root(cwd)).as_posix())
+    return Binding(found, "path" if found else "project")
+
+
+def bind(store: Store, session: str, module: str | None, *, may_write: bool) -> None:
+    with store.session_folder(may_write) as folder:
+        path = folder / _FILE
+        content = _read(path)
+        if isinstance(content, Problem):
+            raise Refusal(f"{path}:{content.line}: {content.reason}")
+        content["sessions"][session] = {"module": module, "updated": now()}
+        write_atomically(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+
+
+def binding_problems(store: Store) -> list[Problem]:
+    content = _content(store.folder / _FILE)
+    return [content] if isinstance(content, Problem) else []
+
+
+def _content(path: Path) -> dict[str, Any] | Problem:
+    return _cached(path, stamp(path))
+
+
+@functools.lru_cache(32)
+def _cached(path: Path, _stamp: object) -> dict[str, Any] | Problem:
+    return _read(path)
+
+
+def _read(path: Path) -> dict[str, Any] | Problem:
+    if path.is_symlink():
+        return Problem(_FILE, 1, "not a plain file")
+    try:
+        text = read_text(path).removeprefix("\ufeff").strip() if path.is_file() else ""
+        content: dict[str, Any] = {"schemaVersion": _VERSION, "sessions": {}} | json.loads(text or "{}")
+        chosen = [choice.get("module") for choice in content["sessions"].values()]
+        if content["schemaVersion"] == _VERSION and all(isinstance(name, str | None) for name in chosen):
+            return content
+    except Unreadable as fault:
+        return Problem(_FILE, fault.line, fault.reason)
+    except json.JSONDecodeError as fault:
+        return Problem(_FILE, fault.lineno, fault.msg)
+    except (TypeError, AttributeError):  # JSON of another shape
+        pass
+    return Problem(_FILE, 1, f"not a list of bindings with schemaVersion {_VERSION}")

@@ -1,0 +1,82 @@
+"""Module cards: which module a folder belongs to, and whose contracts a module relies on."""
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Literal, get_args
+
+from foldwork.memory.entries import check_format, word_from
+from foldwork.memory.sections import Headings, read_section
+from foldwork.storage.frontmatter import Document
+
+ModuleStatus = Literal["planned", "active", "paused", "done"]
+SECTIONS: dict[str, Headings] = {
+    "goal": ("Goal", "模块目标", "目标"),
+    "contract": ("Contract", "对外提供", "契约"),
+    "next_step": ("Next step", "当前下一步", "下一步"),
+}
+
+
+@dataclass(frozen=True)
+class Module:
+    id: str
+    title: str
+    path: str | None
+    """Its folder, from the project's root."""
+    owner: str | None
+    status: ModuleStatus
+    deps: list[str]
+    tags: list[str]
+    updated: str
+    goal: str
+    contract: str
+    next_step: str
+    file: str
+
+    def heading(self) -> str:
+        facts = [self.title if self.title != self.id else "", self.path, self.status if self.status != "active" else ""]
+        facts += [(self.deps and f"needs {' '.join(self.deps)}") or "", self.owner and f"owner {self.owner}"]
+        return f"{self.id} ({known})" if (known := ", ".join(filter(None, facts))) else self.id
+
+    def sections(self) -> list[tuple[str, str]]:
+        """Those that are filled in, by their English heading."""
+        return [(headings[0], text) for name, headings in SECTIONS.items() if (text := getattr(self, name))]
+
+
+def module_from(document: Document, file: str) -> Module:
+    check_format(document)
+    name = (document.get("id") or PurePosixPath(file).stem).lower()
+    path = document.get("path")
+    return Module(
+        id=name,
+        title=document.get("title") or name,
+        path=path and posixpath.normpath(path.replace("\\", "/")),
+        owner=document.get("owner"),
+        status=word_from(document, "status", get_args(ModuleStatus), "active"),
+        deps=[dep.lower() for dep in document.get_list("deps")],
+        tags=document.get_list("tags"),
+        updated=document.get("updated") or "",
+        file=file,
+        **{name: read_section(document.body, headings) for name, headings in SECTIONS.items()},
+    )
+
+
+def module_at(modules: Mapping[str, Module], folder: str) -> str | None:
+    """The module with the longest path that holds `folder`, which starts at the checkout's root."""
+    holding = [
+        (len(module.path.strip(".")), module.id)
+        for module in modules.values()
+        if module.path and (module.path == "." or f"{folder}/".lower().startswith(f"{module.path.strip('/')}/".lower()))
+    ]
+    return max(holding)[1] if holding else None
+
+
+def relied_on(modules: Mapping[str, Module], name: str) -> list[str]:
+    """The module itself and all that it depends on, however indirectly. Cycles are fine."""
+    reached, seen = [name], {name}
+    for current in reached:
+        fresh = [dep for dep in modules[current].deps if dep not in seen] if current in modules else []
+        reached += fresh
+        seen.update(fresh)
+    return reached

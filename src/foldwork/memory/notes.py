@@ -1,0 +1,101 @@
+"""What a session has been told of the memory, read from its transcript, and the notes that it is still owed."""
+
+from collections.abc import Iterable
+
+from foldwork.memory.handoffs import Handoff
+from foldwork.memory.store import Store
+from foldwork.text import fence, one_line
+from foldwork.transcript import Call, Message, Note, Transcript
+
+BRIEF, HANDOFF, SCOPE = "memory-brief", "memory-handoff", "memory-scope"
+_EMPTIED = "Project memory is now empty. Disregard any earlier brief."
+_MOST_SCOPED, _BODY_CHARS = 5, 800
+
+
+class Told:
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+        self._messages_read = self._calls_read = 0
+        self._last_reply: Message | None = None
+        self._shown: set[str] = set()
+        self._offered = False
+        self._requests = 0
+        """Handoffs that the model asked to be shown."""
+        self._answered_requests = self._answered_compactions = 0
+        self._saved_compactions = 0
+        self._checked_turn = max(0, transcript.turn - 1)
+
+    def caught_up(self) -> "Told":
+        messages, calls = self._transcript.messages, self._transcript.calls
+        for message in messages[self._messages_read :]:
+            if message.role == "assistant":
+                self._last_reply = message
+            elif message.data.get("topic") == SCOPE:
+                self._shown.update(message.data["entries"])
+            elif message.data.get("topic") == HANDOFF:
+                self._offered = True
+                self._answered_requests = message.data["requests"]
+                self._answered_compactions = message.data["compactions"]
+        self._requests += sum(map(_asks_for_resume, calls[self._calls_read :]))
+        self._messages_read, self._calls_read = len(messages), len(calls)
+        return self
+
+    def brief(self, text: str) -> Note | None:
+        """Unless it is the newest brief that the model still sees."""
+        seen = self._transcript.notes(BRIEF)
+        if not seen and not text:
+            return None
+        text = text or _EMPTIED
+        return None if seen and seen[-1].text == text else Note(BRIEF, text, lasting=True)
+
+    def last_calls(self) -> list[Call]:
+        return [made for call in self._last_reply.calls for made in (call, *call.nested)] if self._last_reply else []
+
+    def scoped(self, store: Store, files: Iterable[str]) -> Note | None:
+        """The entries that govern these files and have not been shown yet."""
+        covering = (name for file in dict.fromkeys(files) for name in store.index.covering(file))
+        names = [name for name in dict.fromkeys(covering) if name not in self._shown]
+        if not names:
+            return None
+        names, later = names[:_MOST_SCOPED], len(names[_MOST_SCOPED:])
+        quoted = "\n".join(entry.quoted(_BODY_CHARS) for name in names for entry in store.index.with_id(name))
+        text = f"Stored facts that cover the files you just touched:\n{fence('project-memory', quoted)}"
+        text += f"\n{later} more follow when you next touch them, or from project_recall." if later else ""
+        return Note(SCOPE, text, {"entries": names})
+
+    def is_new(self) -> bool:
+        return self._last_reply is None and not self._offered
+
+    def offer(self, handoff: Handoff, budget: int) -> Note:
+        when = one_line(handoff.generated[:10], 10)
+        return self._quoting(
+            f"An earlier session left a handoff ({when}). Use it only if asked to carry on.", handoff, budget
+        )
+
+    def owes_resume(self) -> bool:
+        return self._transcript.compactions > self._answered_compactions or self._requests > self._answered_requests
+
+    def resume(self, handoff: Handoff, budget: int) -> Note:
+        return self._quoting("Where this session stood. Any newer request comes first.", handoff, budget)
+
+    def take_unsaved_compaction(self) -> bool:
+        """True once after the host has compacted the session."""
+        unsaved = self._transcript.compactions > max(self._saved_compactions, self._answered_compactions)
+        self._saved_compactions = self._transcript.compactions
+        return unsaved
+
+    def take_due_turn(self, every: int) -> bool:
+        """True once in every `every` turns, even if the turn that was due ended in an error."""
+        due = self._transcript.turn // every > self._checked_turn // every
+        self._checked_turn = self._transcript.turn
+        return due
+
+    def _quoting(self, intro: str, handoff: Handoff, budget: int) -> Note:
+        rest = f"\nIn full: {handoff.path}" if handoff.path else ""
+        answered = {"requests": self._requests, "compactions": self._transcript.compactions}
+        return Note(HANDOFF, f"{intro}\n{fence('handoff', handoff.digest(budget))}{rest}", answered)
+
+
+def _asks_for_resume(call: Call) -> bool:
+    asked = call.arguments.get("injectResume") or call.arguments.get("inject_resume")
+    return call.name == "project_handoff" and not call.failed and str(asked).lower() in ("true", "1")

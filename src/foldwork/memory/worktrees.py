@@ -1,0 +1,80 @@
+"""A git worktree for a module's session. It lies inside the project, where the host's sandbox lets it commit."""
+
+import re
+import secrets
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from foldwork.errors import Refusal
+from foldwork.memory.store import Store
+from foldwork.project import project_root
+from foldwork.shell import Runner
+from foldwork.storage.files import write_atomically
+from foldwork.text import tr
+
+_SECONDS = 600
+_STAMP = r"-\d{8}-\d{6}-[0-9a-f]{4}"
+
+
+@dataclass(frozen=True)
+class Worktree:
+    path: Path
+
+    @property
+    def branch(self) -> str:
+        return f"dsh-{self.path.name}"
+
+
+def add_worktree(store: Store, runner: Runner, checkout: Path, module: str) -> Worktree:
+    """On a new branch from `checkout`'s last commit."""
+    head = runner.run(["git", "rev-parse", "--verify", "HEAD"], cwd=checkout)
+    if head.status:
+        need = tr("A worktree needs a git repository with a commit.", "创建 worktree 需要至少有一次提交的 git 仓库。")
+        raise Refusal(f"{need} {head.stderr.strip()}")
+    folder = store.writable("worktrees")
+    if not (folder / ".gitignore").exists():
+        write_atomically(folder / ".gitignore", "*\n")
+    worktree = Worktree(folder / f"{_plain(module)}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
+    _git(runner, checkout, "worktree", "add", "--quiet", "-b", worktree.branch, str(worktree.path))
+    return worktree
+
+
+def worktrees_of(store: Store, name: str | None = None) -> list[Worktree]:
+    """Ours: all of them, those of a module, or the one with this folder name."""
+    pattern = re.compile((re.escape(_plain(name)) if name else ".+") + _STAMP)
+    folders = sorted(path for path in store.writable("worktrees").glob("*") if not path.is_symlink())
+    named = [path for path in folders if pattern.fullmatch(path.name) or path.name == name]
+    return [Worktree(path) for path in named if project_root(path) == store.project and (path / ".git").is_file()]
+
+
+def check_nothing_to_lose(runner: Runner, worktree: Worktree) -> None:
+    # Spelt out, since the user's git settings can hide both from `git worktree remove`.
+    dirty = _git(runner, worktree.path, "status", "--short", "--untracked-files=normal", "--ignore-submodules=none")
+    if lines := dirty.splitlines():
+        more = [tr(f"and {len(lines) - 10} more", f"另有 {len(lines) - 10} 项")] if len(lines) > 10 else []
+        reason = tr("has uncommitted work. Commit or discard it first:", "有未提交的改动，请先提交或丢弃：")
+        raise Refusal("\n".join([f"{worktree.path} {reason}", *lines[:10], *more]))
+    if _git(runner, worktree.path, "rev-list", "-1", "HEAD", "--not", "--branches", "--tags", "--remotes"):
+        reason = tr(
+            "has commits that are on no branch. Give them one first.", "有不属于任何分支的提交，请先为其创建分支。"
+        )
+        raise Refusal(f"{worktree.path} {reason}")
+
+
+def remove_worktree(store: Store, runner: Runner, worktree: Worktree) -> bool:
+    """Returns whether its branch is gone too, which git allows only once it is merged."""
+    _git(runner, store.project, "worktree", "remove", str(worktree.path))
+    runner.run(["git", "branch", "--delete", worktree.branch], cwd=store.project)
+    return not _git(runner, store.project, "branch", "--list", worktree.branch)
+
+
+def _plain(module: str) -> str:
+    return re.sub(r"[^\w-]+", "_", module)
+
+
+def _git(runner: Runner, cwd: Path, *words: str) -> str:
+    done = runner.run(["git", *words], cwd=cwd, timeout=_SECONDS)
+    if done.status:
+        raise Refusal(f"git {words[0]}: {done.stderr.strip() or done.stdout.strip() or tr('failed', '失败')}")
+    return done.stdout.rstrip()

@@ -1,0 +1,144 @@
+"""`foldwork memory`: every memory operation, and those that concern the whole store."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from foldwork.memory.bindings import binding_problems
+from foldwork.memory.brief import brief as brief_text
+from foldwork.memory.entries import module_id
+from foldwork.memory.export import Outcome, Target, export_skills, write_mirrors
+from foldwork.memory.index import Problem
+from foldwork.operations.base import AnyOperation, Caller, Result, operation
+from foldwork.operations.memory_access import AnyCase, Line, binding_of, check_may_write, store_of
+from foldwork.operations.memory_entries import edit, list_entries, recall, remember, show
+from foldwork.operations.memory_handoffs import handoff, latest_handoff
+from foldwork.operations.memory_modules import binding_line, module
+from foldwork.text import tr
+
+__all__ = [
+    "PROJECT_COMMANDS",
+    "TOOLS",
+    "brief",
+    "edit",
+    "export",
+    "handoff",
+    "latest_handoff",
+    "list_entries",
+    "module",
+    "recall",
+    "remember",
+    "show",
+    "status",
+]
+
+
+@dataclass
+class Brief(Result):
+    brief: str
+    module: str | None
+
+    def text(self) -> str:
+        return self.brief
+
+
+@dataclass
+class Status(Result):
+    folder: Path
+    counts: dict[str, int]
+    superseded: int
+    modules: int
+    bound: str | None
+    bound_by: str
+    read_only: bool
+    problems: list[Problem]
+    version: int
+
+    def text(self) -> str:
+        counts = [f"{kind} {count}" for kind, count in self.counts.items()]
+        counts += [tr(f"superseded {self.superseded}", f"已取代 {self.superseded}")] if self.superseded else []
+        lines = [
+            tr("Memory: ", "记忆：") + str(self.folder) + (tr(" (read-only)", "（只读）") if self.read_only else ""),
+            tr("Entries: ", "条目：") + (", ".join(counts) or tr("none yet", "暂无")),
+            tr("Modules: ", "模块：") + str(self.modules),
+            binding_line(self.bound, self.bound_by),
+        ]
+        return "\n".join(lines + [tr("Cannot use ", "无法使用 ") + str(problem) for problem in self.problems])
+
+
+@dataclass
+class Exported(Result):
+    skills: dict[str, Outcome]
+    dry_run: bool
+
+    def text(self) -> str:
+        words = {
+            "written": tr("would be written", "将写入") if self.dry_run else tr("written", "已写入"),
+            "removed": tr("would be removed", "将删除") if self.dry_run else tr("removed", "已删除"),
+            "unchanged": tr("up to date", "已是最新"),
+            "kept": tr(
+                "left alone, since someone else wrote or edited it; delete it to get foldwork's",
+                "由他人编写或修改，未作改动；删除后即可重新生成",
+            ),
+        }
+        lines = [f".dsh/skills/{name}/SKILL.md: {words[outcome]}" for name, outcome in self.skills.items()]
+        return "\n".join(lines) or tr("Nothing to export.", "没有可导出的内容。")
+
+
+@operation("memory brief")
+def brief(
+    caller: Caller, *, module: Annotated[Line | None, Field(description="Default: by the working directory.")] = None
+) -> Brief:
+    """Show the brief as a model gets it. Without any memory there is none."""
+    store = store_of(caller)
+    name = module_id(module) if module else binding_of(caller, store).module
+    return Brief(brief_text(store, name and store.module(name).id, caller.settings.memory.max_brief_chars), name)
+
+
+@operation("memory status")
+def status(caller: Caller) -> Status:
+    """Show where the memory is, what it holds, and every file that cannot be used."""
+    store = store_of(caller)
+    counts = Counter[str]()
+    for kind, state, _, count in store.cached("census", store.index.census):
+        counts[state if state == "superseded" else kind] += count
+    superseded, bound = counts.pop("superseded", 0), binding_of(caller, store)
+    read_only = caller.read_only or caller.settings.memory.read_only
+    problems = [*store.problems(), *binding_problems(store)]
+    return Status(
+        store.folder,
+        dict(counts),
+        superseded,
+        len(store.modules),
+        bound.module,
+        bound.by,
+        read_only,
+        problems,
+        store.version,
+    )
+
+
+@operation("memory export", tool="project_export")
+def export(
+    caller: Caller,
+    target: Annotated[Target, AnyCase] = "all",
+    *,
+    module: Line | None = None,
+    dry_run: Annotated[bool, Field(alias="dryRun")] = False,
+) -> Exported:
+    """Write project memory as skills."""
+    store = store_of(caller)
+    name = store.module(module.lower()).id if module else None
+    if dry_run or not (store.in_use or store.folder.is_dir()):
+        return Exported(export_skills(store, target, name, dry_run=True), dry_run)
+    check_may_write(caller)
+    with store.writing():
+        write_mirrors(store, caller.settings.memory.max_brief_chars)
+        return Exported(export_skills(store, target, name), dry_run)
+
+
+TOOLS: tuple[AnyOperation, ...] = (remember, recall, handoff, module, export)
+PROJECT_COMMANDS: tuple[AnyOperation, ...] = (status, brief, remember, recall, list_entries, show, edit, export)

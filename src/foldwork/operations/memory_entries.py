@@ -1,0 +1,241 @@
+"""Remembering, finding and editing entries."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from foldwork.errors import BadArguments, Refusal
+from foldwork.memory import changes
+from foldwork.memory.changes import Outcome, Statement
+from foldwork.memory.entries import STATUSES, Entry, EntryType, Status, module_id
+from foldwork.memory.index import Filter, Problem
+from foldwork.memory.store import NOTES, Store
+from foldwork.operations.base import Caller, Result, operation
+from foldwork.operations.memory_access import (
+    MAX_BODY,
+    AnyCase,
+    Body,
+    Line,
+    Paragraph,
+    Title,
+    Words,
+    binding_of,
+    changing,
+    module_for_entry,
+    problem_lines,
+    project_path,
+    store_of,
+)
+from foldwork.storage.frontmatter import Value
+from foldwork.text import fence, tr
+
+EVERY_MODULE = "*"
+_SUMMARY_CHARS, _BODY_CHARS = 160, 800
+_MOST_HITS = 100
+Kind = Annotated[EntryType, AnyCase]
+State = Annotated[Status, AnyCase]
+StateOrAll = Annotated[Literal[Status, "all"], AnyCase]
+Offset = Annotated[int, Field(ge=0, le=1_000_000)]
+
+
+@dataclass
+class Saved(Result):
+    entry: Entry
+    outcome: Outcome
+    hints: list[str] = field(default_factory=list)
+
+    def text(self) -> str:
+        verb = {
+            "added": tr("Remembered", "已记住"),
+            "updated": tr("Updated", "已更新"),
+            "known": tr("Already remembered as", "此前已记住"),
+        }[self.outcome]
+        status = "" if self.entry.status == "active" else f" ({self.entry.status})"
+        place = tr(f" in module {self.entry.module}", f"，属于模块 {self.entry.module}") if self.entry.module else ""
+        return " ".join([f"{verb} {self.entry.id}{status}{place}.", *self.hints])
+
+
+@dataclass
+class Found(Result):
+    entries: list[Entry]
+    total: int
+    offset: int
+    problems: list[Problem]
+    notes: str | None = None
+    """The pinned notes, if they were asked for."""
+    body_chars: int = 0
+    fenced: bool = False
+
+    def text(self) -> str:
+        lines = [e.quoted(self.body_chars) if self.body_chars else f"- {e.heading()}" for e in self.entries]
+        if listing := self.notes or "\n".join(lines):
+            lines = [fence("project-memory", listing) if self.fenced else listing]
+        elif not self.total:
+            lines = [tr("No entry matches.", "没有匹配的条目。")]
+        end = self.offset + len(self.entries)
+        if end < self.total:
+            more = self.total - end
+            lines.append(tr(f"{more} more from offset {end}.", f"从 offset {end} 起还有 {more} 条。"))
+        elif self.total and not self.entries:
+            lines.append(tr(f"Only {self.total} match.", f"只有 {self.total} 条匹配。"))
+        return "\n".join(lines + problem_lines(self.problems))
+
+    def json(self) -> object:
+        return {key: value for key, value in super().json().items() if key not in ("body_chars", "fenced")}
+
+
+@dataclass
+class Shown(Result):
+    entry: Entry
+
+    def text(self) -> str:
+        entry = self.entry
+        facts = [f".dsh/project/{entry.path}", entry.updated and tr("updated ", "更新于 ") + entry.updated]
+        facts += [tr("supersedes ", "取代 ") + " ".join(entry.supersedes)] if entry.supersedes else []
+        return f"{entry.heading()}\n{', '.join(filter(None, facts))}\n\n{entry.body}".rstrip()
+
+
+@operation("memory add", tool="project_remember")
+def remember(
+    caller: Caller,
+    type: Kind,
+    title: Annotated[Title, Field(description="The fact, in one line")],
+    *,
+    body: Body = "",
+    tags: Words = (),
+    status: State | None = None,
+    supersedes: Annotated[Words, Field(description="Ids it replaces")] = (),
+    scope: Annotated[Words, Field(description="File globs it governs")] = (),
+    module: Annotated[Line | None, Field(description="Default: the bound one; none = project")] = None,
+) -> Saved:
+    """Store a lasting project fact for later sessions, such as a user's rule or a decision."""
+    scope = [project_path(caller, pattern) for pattern in scope]
+    store = store_of(caller)
+    retired = [store.entry(name) for name in supersedes]  # before the lock, so that a slip creates nothing
+    owner = module_for_entry(store, module) if module else _default_module(caller, store, retired)
+    said = Statement(type, title, body, status, owner, tags, scope, supersedes)
+    with changing(caller) as store:
+        others = [other.id for other in changes.namesakes(store, said) if other.id not in supersedes]
+        entry, outcome = changes.remember(store, said)
+    hints = [tr("It supersedes ", "它取代了 ") + ", ".join(entry.supersedes) + "."] if entry.supersedes else []
+    if others and outcome == "added":
+        hints.append(
+            tr(
+                f"{others[0]} has the same title and another body. If it is outdated, repeat this with supersedes.",
+                f"{others[0]} 标题相同但正文不同。如已过时，请带上 supersedes 再执行一次。",
+            )
+        )
+    if owner and owner not in store.modules:
+        hints.append(tr(f"Module {owner} has no card yet.", f"模块 {owner} 尚无卡片。"))
+    return Saved(entry, outcome, hints)
+
+
+@operation("memory search", tool="project_recall")
+def recall(
+    caller: Caller,
+    query: Annotated[Paragraph, Field(description="Keywords or an id")] = "",
+    *,
+    type: Kind | None = None,
+    tags: Words = (),
+    status: Annotated[str, AnyCase] | None = None,
+    limit: Annotated[int, Field(ge=1, le=_MOST_HITS)] | None = None,
+    offset: Offset = 0,
+    include_body: Annotated[bool, Field(alias="includeBody")] = False,
+    module: Annotated[Line | None, Field(description="Id, * or none")] = None,
+) -> Found:
+    """Search project memory; no query lists the newest.
+
+    A module's results include the project's own entries. Superseded entries need --status superseded or all.
+    """
+    store = store_of(caller)
+    if query == NOTES:
+        return Found([], 0, 0, store.problems(), store.notes, fenced=caller.is_agent)
+    module = module or binding_of(caller, store).module or EVERY_MODULE
+    modules = [] if module == EVERY_MODULE else [None, module_id(module)]
+    which = _filter(type, status, modules, tags)
+    found = _page(store, query, which, limit or caller.settings.memory.max_recall_hits, offset)
+    found.body_chars, found.fenced = _BODY_CHARS if include_body else _SUMMARY_CHARS, caller.is_agent
+    if found.entries and found.entries[0].id.lower() == query.lower():
+        found.body_chars = MAX_BODY
+    return found
+
+
+@operation("memory list")
+def list_entries(
+    caller: Caller,
+    *,
+    query: Paragraph = "",
+    type: Kind | None = None,
+    status: Annotated[StateOrAll | None, Field(description="Default: all but superseded.")] = None,
+    tags: Words = (),
+    module: Annotated[Line, Field(description="A module's id, or none for the project's own.")] = EVERY_MODULE,
+    limit: Annotated[int, Field(ge=1, le=changes.MAX_ENTRIES)] = 50,
+    offset: Offset = 0,
+) -> Found:
+    """List entries, newest first."""
+    modules = [] if module in (EVERY_MODULE, "") else [module_id(module)]
+    return _page(store_of(caller), query, _filter(type, status, modules, tags), limit, offset)
+
+
+@operation("memory show")
+def show(caller: Caller, id: Title) -> Shown:
+    """Show one entry whole."""
+    return Shown(store_of(caller).entry(id))
+
+
+@operation("memory edit")
+def edit(
+    caller: Caller,
+    id: Title,
+    *,
+    title: Title | None = None,
+    body: Body | None = None,
+    type: Kind | None = None,
+    status: State | None = None,
+    tags: Words | None = None,
+    scope: Words | None = None,
+    module: Line | None = None,
+    if_updated: Annotated[Line | None, Field(description="Refuse unless this is the entry's `updated`.")] = None,
+) -> Saved:
+    """Change an entry in place. The rest of its file stays as it is."""
+    given: dict[str, Value] = {"title": title, "body": body, "type": type, "status": status}
+    given["tags"] = None if tags is None else list(tags)
+    given["scope"] = None if scope is None else [project_path(caller, pattern) for pattern in scope]
+    values: dict[str, Value] = {key: value for key, value in given.items() if value is not None}
+    if status not in (None, "superseded"):
+        values["superseded_by"] = None
+    store_of(caller).entry(id)  # before the lock, so that a slip creates nothing in the project
+    with changing(caller) as store:
+        entry = store.entry(id)
+        if if_updated not in (None, entry.updated):
+            raise Refusal(tr(f"{id} has changed since you opened it.", f"{id} 在你打开之后已被修改。"))
+        if module is not None:
+            values["module"] = module_for_entry(store, module)
+        changed = changes.change(store, entry, values)
+    return Saved(changed, "known" if changed == entry else "updated")
+
+
+def _default_module(caller: Caller, store: Store, retired: list[Entry]) -> str | None:
+    """A replacement must reach everyone that the old entry did, so it stays at that entry's level."""
+    levels = {entry.module for entry in retired}
+    if not levels:
+        return binding_of(caller, store).module
+    return levels.pop() if len(levels) == 1 else None
+
+
+def _filter(kind: EntryType | None, status: str | None, modules: list[str | None], tags: Words) -> Filter:
+    if status and status not in (*STATUSES, "all"):
+        raise BadArguments(f"status: {tr('use one of', '请使用以下之一')}: {', '.join(STATUSES)}, all")
+    statuses = [] if status == "all" else [status] if status else [s for s in STATUSES if s != "superseded"]
+    return Filter([kind] if kind else [], statuses, modules, tags)
+
+
+def _page(store: Store, query: str, which: Filter, limit: int, offset: int) -> Found:
+    if named := store.index.with_id(query):
+        entries, total = named[offset:], len(named)
+    elif query in ("", "*"):
+        entries, total = store.index.newest(which, limit, offset), store.index.count(which)
+    else:
+        entries, total = store.index.search(query, which, limit, offset)
+    return Found(entries, total, offset, store.problems())

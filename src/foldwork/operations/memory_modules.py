@@ -1,0 +1,235 @@
+"""Module cards, binding a session to a module, and opening a session for one."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from foldwork.errors import BadArguments, Refusal
+from foldwork.memory import worktrees
+from foldwork.memory.bindings import BY_PATH, bind
+from foldwork.memory.changes import update_card
+from foldwork.memory.entries import PROJECT_LEVEL
+from foldwork.memory.index import Problem
+from foldwork.memory.modules import Module, ModuleStatus
+from foldwork.memory.store import Store
+from foldwork.operations.base import Caller, Result, Said, operation
+from foldwork.operations.memory_access import (
+    AnyCase,
+    Line,
+    Paragraph,
+    Words,
+    binding_of,
+    changing,
+    check_may_write,
+    may_write,
+    new_module_id,
+    problem_lines,
+    project_path,
+    store_of,
+)
+from foldwork.project import checkout_root
+from foldwork.storage.files import inside
+from foldwork.storage.frontmatter import Value
+from foldwork.text import fence, one_line, tr
+
+_MOST_LISTED = 20
+_SYNONYMS = {"use": "bind", "show": "get", "add": "update"}
+Action = Literal["list", "get", "update", "bind", "open"]
+
+
+@dataclass(frozen=True)
+class Break:
+    """A breaking contract."""
+
+    id: str
+    title: str
+    module: str | None
+
+
+@dataclass(frozen=True)
+class Card(Module):
+    breaking: list[Break]
+    """Those that reach this module: its own, the project's, and its dependencies' however indirect."""
+
+
+@dataclass
+class Cards(Result):
+    modules: list[Card]
+    breaking: list[Break]
+    bound: str | None
+    bound_by: str
+    worktrees: list[Path]
+    problems: list[Problem]
+    in_full: bool
+    fenced: bool
+
+    def text(self) -> str:
+        lines = []
+        for card in self.modules:
+            warning = tr(f" BREAKING: {len(card.breaking)}", f" 破坏性变更：{len(card.breaking)}")
+            lines.append(f"{'*' if card.id == self.bound else '-'} {card.heading()}{warning if card.breaking else ''}")
+            lines += [f"{heading}: {text}" for heading, text in card.sections() if self.in_full]
+        label = tr("Breaking contract", "破坏性契约")
+        lines += [
+            f"{label} {b.module or 'project'}: {one_line(b.title, 200)} [{b.id}]" for b in self.breaking[:_MOST_LISTED]
+        ]
+        if more := len(self.breaking[_MOST_LISTED:]):
+            lines.append(tr(f"{more} more have status breaking.", f"另有 {more} 条状态为 breaking。"))
+        lines += [f"Worktree: {path}" for path in self.worktrees]
+        if self.fenced and lines:
+            lines = [fence("project-memory", "\n".join(lines))]
+        if not self.modules:
+            lines.append(tr("No modules yet. `update` with an id makes one.", "尚无模块。用 `update` 加 id 即可创建。"))
+        return "\n".join([*lines, binding_line(self.bound, self.bound_by), *problem_lines(self.problems)])
+
+    def json(self) -> object:
+        return {key: value for key, value in super().json().items() if key not in ("in_full", "fenced")}
+
+
+@dataclass
+class Opened(Result):
+    module: str
+    session: str | None
+    directory: Path
+    branch: str | None
+
+    def text(self) -> str:
+        if self.session:
+            text = tr(
+                f"Opened session {self.session} for module {self.module} in {self.directory}. It awaits a prompt.",
+                f"已为模块 {self.module} 打开会话 {self.session}，目录 {self.directory}，正等待第一条指令。",
+            )
+        else:
+            text = tr(f"Start a session in {self.directory}.", f"请在 {self.directory} 中启动会话。")
+        if self.branch:
+            text += tr(
+                f" Its branch is {self.branch}; `/module close {self.module}` removes the worktree.",
+                f"分支为 {self.branch}；`/module close {self.module}` 可移除该 worktree。",
+            )
+        return text
+
+
+@operation("memory module", tool="project_module")
+def module(
+    caller: Caller,
+    action: Annotated[Action | Literal["close", "use", "show", "add"], AnyCase],
+    id: Line = "",
+    *,
+    title: Line | None = None,
+    path: Line | None = None,
+    owner: Line | None = None,
+    status: Annotated[ModuleStatus, AnyCase] | None = None,
+    deps: Words | None = None,
+    tags: Words | None = None,
+    goal: Paragraph | None = None,
+    contract: Paragraph | None = None,
+    next_step: Annotated[Paragraph | None, Field(alias="nextStep")] = None,
+    worktree: bool = False,
+) -> Result:
+    """Module cards. update also creates; bind ties this session to one; open starts a session for one.
+
+    `bind none` chooses the project level and `bind auto` goes by the working directory again.
+    `close ID` removes the module's worktrees, unless that would lose work.
+    """
+    verb, store = _SYNONYMS.get(action, action), store_of(caller)
+    if verb == "list":
+        return _cards(caller, store, None)
+    name = id.lower() or (binding_of(caller, store).module if verb in ("get", "update") else None)
+    if not name:
+        raise BadArguments(tr(f"{action} needs a module's id.", f"{action} 需要模块 id。"))
+    if verb == "update":
+        values: dict[str, Value] = {"title": title, "owner": owner, "status": status, "tags": tags}
+        values |= {"goal": goal, "contract": contract, "next_step": next_step}
+        values["path"] = path and project_path(caller, path)
+        values["deps"] = deps and [new_module_id(store, dep) for dep in deps]
+        return _update(caller, new_module_id(store, name), {k: v for k, v in values.items() if v is not None})
+    if verb == "bind":
+        return _bind(caller, store, name)
+    if verb == "close":
+        return _close(caller, store, name)
+    card = store.module(name)
+    return _open(caller, store, card, worktree) if verb == "open" else _cards(caller, store, card)
+
+
+def binding_line(bound: str | None, by: str) -> str:
+    if bound is None:
+        return tr("Working at project level.", "当前处于项目级别。")
+    if by == "path":
+        return tr(f"Bound to module {bound} by the working directory.", f"已按工作目录绑定到模块 {bound}。")
+    return tr(f"Bound to module {bound}.", f"已绑定到模块 {bound}。")
+
+
+def _cards(caller: Caller, store: Store, only: Module | None) -> Cards:
+    def breaks(name: str | None) -> list[Break]:
+        return [Break(entry.id, entry.title, entry.module) for entry in store.breaking(name)]
+
+    name, bound = only.id if only else None, binding_of(caller, store)
+    cards = [Card(**vars(card), breaking=breaks(card.id)) for card in ([only] if only else store.modules.values())]
+    trees = [tree.path for tree in worktrees.worktrees_of(store, name)]
+    return Cards(cards, breaks(name), bound.module, bound.by, trees, store.problems(), bool(only), caller.is_agent)
+
+
+def _update(caller: Caller, name: str, values: dict[str, Value]) -> Said:
+    with changing(caller) as store:
+        update_card(store, name, values, caller.settings.language)
+    text = tr(f"Saved module {name}.", f"已保存模块 {name}。")
+    if unknown := ", ".join(dep for dep in store.module(name).deps if dep not in store.modules):
+        text += tr(f" No card yet for: {unknown}.", f"以下模块尚无卡片：{unknown}。")
+    return Said(text)
+
+
+def _bind(caller: Caller, store: Store, name: str) -> Said:
+    if caller.session is None:
+        raise Refusal(
+            tr(
+                "Only a DSH session can be bound. Elsewhere the working directory decides, or name the module.",
+                "只有 DSH 会话可以绑定。其他情况下由工作目录决定，或直接指定模块。",
+            )
+        )
+    chosen = None if name == PROJECT_LEVEL else name if name == BY_PATH else store.module(name).id
+    bind(store, caller.session.id, chosen, may_write=may_write(caller))
+    bound = binding_of(caller, store)
+    return Said(binding_line(bound.module, bound.by))
+
+
+def _open(caller: Caller, store: Store, card: Module, isolated: bool) -> Opened:
+    session, root, tree = caller.session, checkout_root(caller.cwd), None
+    if caller.is_agent and (session is None or session.is_subagent):
+        raise Refusal("Only the user, or the main agent in DSH, can open a session.")
+    path = inside(root, card.path or ".").relative_to(root)
+    if isolated:
+        check_may_write(caller)
+        tree = worktrees.add_worktree(store, caller.runner, root, card.id)
+        root = tree.path
+    directory = inside(root, path) if (root / path).is_dir() else root
+    opened = None
+    if session:
+        try:
+            opened = session.ask_host("openSession", directory=str(directory), title=card.title)
+        except Refusal:
+            if tree:
+                worktrees.remove_worktree(store, caller.runner, tree)
+            raise
+        bind(store, opened, card.id, may_write=may_write(caller))
+    return Opened(card.id, opened, directory, tree.branch if tree else None)
+
+
+def _close(caller: Caller, store: Store, name: str) -> Said:
+    if caller.is_agent:
+        raise Refusal("Only the user can remove a worktree, with /module close.")
+    check_may_write(caller)
+    trees = worktrees.worktrees_of(store, name)
+    if not trees:
+        raise Refusal(tr(f"{name} has no worktree.", f"{name} 没有 worktree。"))
+    for tree in trees:
+        worktrees.check_nothing_to_lose(caller.runner, tree)
+    lines = []
+    for tree in trees:
+        lines.append(tr(f"Removed {tree.path}.", f"已移除 {tree.path}。"))
+        if not worktrees.remove_worktree(store, caller.runner, tree):
+            lines.append(
+                tr(f"Branch {tree.branch} is not merged, so it stays.", f"分支 {tree.branch} 尚未合并，已保留。")
+            )
+    return Said("\n".join(lines))

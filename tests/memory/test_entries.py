@@ -1,0 +1,195 @@
+import re
+
+import pytest
+from memory.helpers import add, card, put, put_many, titles
+
+from foldwork.errors import BadArguments, Refusal
+from foldwork.operations import memory
+
+
+def test_an_entry_is_one_file_in_the_known_layout(person):
+    entry = add(person, "Decision", "API: keep v1", body="Clients rely on it.", tags="api, compat", scope=["src/api"])
+    assert re.fullmatch(r"dec-\d{8}-\d{6}-[0-9a-f]{4}", entry.id)
+    assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", entry.created)
+    assert (person.cwd / f".dsh/project/entries/decision/{entry.id}.md").read_text() == (
+        f"---\nid: {entry.id}\ntype: decision\ntitle: API: keep v1\nstatus: active\ntags: [api, compat]\n"
+        f"created: {entry.created}\nupdated: {entry.created}\nsupersedes: []\nsuperseded_by: null\n"
+        "scope: [src/api]\nmodule: null\n---\n\nClients rely on it.\n"
+    )
+
+
+@pytest.mark.parametrize("title", ["a: b", '"quoted"', "'one' or 'two'", "[a, b]", "null", "# 1", "---", "😀 中文"])
+def test_titles_read_back(person, title):
+    assert memory.show(person, add(person, "note", title).id).entry.title == title
+
+
+def test_a_title_cannot_add_keys_and_half_an_emoji_is_stored(person):
+    entry = memory.show(person, add(person, "note", "a\nstatus: rejected", body="cut \ud83d").id).entry
+    assert (entry.title, entry.status, entry.body) == ("a status: rejected", "active", "cut \\ud83d")
+
+
+def test_saying_it_twice_makes_one_entry(person):
+    first = add(person, "constraint", "Use pnpm", body="Never npm.", tags=["js"])
+    again = memory.remember.invoke(person, {"type": "constraint", "title": " use  PNPM. ", "body": "never npm"})
+    assert (again.outcome, again.entry) == ("known", first)
+    tagged = add(person, "constraint", "Use pnpm", tags=["JS", "tools"])
+    assert (tagged.id, tagged.tags, tagged.body) == (first.id, ["js", "tools"], "Never npm.")
+    assert titles(person) == ["Use pnpm"]
+
+
+def test_another_body_under_the_same_title_loses_nothing(person):
+    old = add(person, "decision", "Timeout", body="30 seconds")
+    new = memory.remember(person, "decision", "Timeout", body="60 seconds")
+    assert old.id in new.text()
+    assert len(titles(person)) == 2
+    add(person, "decision", "Timeout", body="60 seconds", supersedes=[old.id])  # as the reply advises
+    assert [entry.id for entry in memory.recall(person).entries] == [new.entry.id]
+
+
+def test_superseding(person):
+    old = add(person, "decision", "Use MySQL")
+    new = add(person, "decision", "Use Postgres", supersedes=[old.id])
+    old = memory.show(person, old.id).entry
+    assert (old.status, old.superseded_by, new.supersedes) == ("superseded", new.id, [old.id])
+    assert titles(person, "mysql") == []
+    assert titles(person, "mysql", status="superseded") == ["Use MySQL"]
+    assert "MySQL" not in memory.brief(person).text()
+    assert add(person, "decision", "Use Postgres", supersedes=[old.id]) == new
+    with pytest.raises(Refusal, match=f"already superseded by {new.id}"):
+        add(person, "decision", "Use SQLite", supersedes=[old.id])
+    with pytest.raises(Refusal, match="No entry has the id nope"):
+        add(person, "decision", "Use SQLite", supersedes=["nope"])
+    assert titles(person) == ["Use Postgres"]
+
+
+def test_a_replacement_stays_at_the_level_of_what_it_replaces(person):
+    old = add(person, "constraint", "Node 20")
+    card(person, "web", path=".")
+    assert add(person, "note", "Bound").module == "web"
+    assert add(person, "constraint", "Node 22", supersedes=[old.id]).module is None
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"title": "x" * 201}, "200"),
+        ({"title": "  "}, "empty"),
+        ({"body": "x" * 20_001}, "20000"),
+        ({"tags": list(map(str, range(65)))}, "64"),
+        ({"type": "idea"}, "decision"),
+        ({"module": "../x"}, "cannot name a module"),
+        ({"scope": ["../other"]}, "outside the project"),
+        ({"scope": ["/elsewhere/file"]}, "outside the project"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(person, options, cause):
+    with pytest.raises(BadArguments, match=cause):
+        memory.remember.invoke(person, {"type": "note", "title": "T", **options})
+    assert titles(person) == []
+
+
+def test_a_body_that_could_not_be_read_back_is_refused(person):
+    with pytest.raises(Refusal, match="Indent it"):
+        add(person, "note", "Conflicts", body="They look like\n<<<<<<< HEAD")
+    assert add(person, "note", "Conflicts", body="They look like\n  <<<<<<< HEAD")
+
+
+def test_editing_refuses_a_stale_form(person):
+    file = put(person.cwd, "entries/note/a.md", "---\ntitle: Draft\nupdated: 2026-01-01\n---\nText\n")
+    memory.edit(person, "a", title="Final", tags=["x"], if_updated="2026-01-01")
+    with pytest.raises(Refusal, match="has changed"):
+        memory.edit(person, "a", body="Lost?", if_updated="2026-01-01")
+    assert re.search(r"title: Final\n.*tags: \[x]\n---\n\nText", file.read_text(), re.S)
+
+
+@pytest.fixture
+def facts(person):
+    add(person, "decision", "Caching policy", body="Responses are cached for an hour.", tags=["perf"])
+    add(person, "note", "Deploys", body="Clear the cache, then call getUserById and MAX_RETRY_COUNT in src/api/v2.py.")
+    add(person, "constraint", "Authentication uses PostgreSQL", body="The café's driver is C++.", tags=["db", "perf"])
+    add(person, "glossary", "中文", body="我们的数据库迁移脚本使用锁，表很大。")
+    add(person, "glossary", "日本語", body="データベースの設定は鍵で守る。")
+    add(person, "glossary", "한국어", body="데이터베이스 설정은 키를 사용한다.")
+    return person
+
+
+QUERIES = {
+    "cache": ["Caching policy", "Deploys"],
+    "policies": ["Caching policy"],
+    "Why did we pick this policy?": ["Caching policy"],
+    "auth": ["Authentication uses PostgreSQL"],
+    "postgres postgresql": ["Authentication uses PostgreSQL"],
+    "cafe": ["Authentication uses PostgreSQL"],
+    "c++": ["Authentication uses PostgreSQL"],
+    "db": ["Authentication uses PostgreSQL"],
+    **{
+        query: ["Deploys"]
+        for query in ("getUserById", "getuserbyid", "get_user_by_id", "user", "maxRetryCount", "api/v2.py", "ｕｓｅｒ")
+    },
+    **{query: ["中文"] for query in ("锁", "迁移", "迁移脚本", "数据库迁移", "迁移使用", "为什么要迁移数据")},
+    **{query: ["日本語"] for query in ("鍵", "設定", "データベ", "データベースとは何ですか")},
+    **{query: ["한국어"] for query in ("키", "설정", "데이터베", "데이터베이스를")},
+    **{
+        query: []
+        for query in (
+            "zebra",
+            "the zebra",
+            "c#",
+            "火",
+            "火山爆发",
+            "锁表",
+            "ケース",
+            "고양이",
+            '" OR * (',
+            "no-such-user",
+        )
+    },
+}
+
+
+def test_recall_ranks_and_finds_only_what_matches(facts):
+    assert {query: titles(facts, query) for query in QUERIES} == QUERIES
+
+
+def test_recall_filters_and_pages(facts):
+    assert titles(facts, tags=["PERF", "db"]) == ["Authentication uses PostgreSQL"]
+    assert titles(facts, "cache", type="note") == ["Deploys"]
+    first = memory.recall(facts)
+    assert (len(first.entries), first.total) == (5, 6)
+    assert "1 more from offset 5" in first.text()
+    assert {*titles(facts), *titles(facts, offset=5)} == set(titles(facts, limit=10))
+
+
+def test_a_long_body_is_cut_with_the_way_to_the_rest(person):
+    entry = add(person, "note", "Long", body="word " * 400 + "END")
+    assert "1,203 more characters: recall this id" in memory.recall(person, "long", include_body=True).text()
+    assert "END" in memory.recall(person, entry.id).text()
+
+
+def test_a_modules_recall_includes_the_projects_entries(person):
+    for name in ("api", "web", "none"):
+        add(person, "note", f"Logging in {name}", module=name)
+    card(person, "api", path="api")
+    (person.cwd / "api").mkdir()
+    assert len(titles(person, "logging")) == 3
+    person.cwd = person.cwd / "api"
+    assert set(titles(person, "logging")) == {"Logging in api", "Logging in none"}
+    assert titles(person, "logging", module="none") == ["Logging in none"]
+    assert len(titles(person, "logging", module="*")) == 3
+
+
+@pytest.mark.parametrize("others", [0, 150])
+def test_hand_edits_show_at_once_in_small_and_large_stores(person, others):
+    put_many(person.cwd, others)
+    file = put(person.cwd, "entries/decision/a.md", "---\ntitle: Apples\n---\n")
+    assert titles(person, "apples") == ["Apples"]
+    file.write_text("---\ntitle: Grapes\n---\n")
+    assert (titles(person, "apples"), titles(person, "grapes")) == ([], ["Grapes"])
+    moved = put(person.cwd, "entries/question/deep/b.md", "Plums?")
+    assert titles(person, "plums") == ["Plums?"]
+    moved.write_text("Pears?")
+    file.unlink()
+    assert titles(person, "grapes plums pears") == ["Pears?"]
+    (person.cwd / ".dsh").rename(person.cwd / "aside")
+    put(person.cwd, "entries/note/c.md", "Figs")
+    assert titles(person) == ["Figs"]
