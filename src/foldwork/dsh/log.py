@@ -167,7 +167,8 @@ def _records(path: Path) -> Iterator[Event]:
     number = 0
     with opener(path, "rb") as file:
         try:
-            for number, line in enumerate(io.BufferedReader(file), 1):
+            for line in io.BufferedReader(file):
+                number += 1
                 if line.endswith((b"\n", b"}")) and line.strip():  # a killed host leaves its last line unfinished
                     if not isinstance(record := json.loads(line), dict):
                         raise ValueError("not a JSON object")

@@ -31,7 +31,7 @@ class History:
         """The host has replaced part of the context since the last request."""
         self._leases = leases.Leases()
         self._messages_read = 0
-        self._turn_has_changes = self._has_new_request = False
+        self._has_new_request = False
 
     def catch_up(self) -> "History":
         for message in self.transcript.messages[self._messages_read :]:
@@ -56,8 +56,7 @@ class History:
         return not self.steps or self.steps[-1].reply.turn != self.transcript.turn
 
     def next_tick(self, *, in_new_turn: bool) -> int:
-        turn_ticks = leases.TURN_TICKS if self._turn_has_changes else leases.TALK_TURN_TICKS
-        return (self.steps[-1].tick if self.steps else 0) + 1 + in_new_turn * turn_ticks
+        return (self.steps[-1].tick if self.steps else 0) + 1 + in_new_turn * leases.TURN_TICKS
 
     def steps_since(self, tick: float) -> int:
         return len(self.steps) - bisect.bisect_right(self.steps, tick, key=lambda step: step.tick)
@@ -68,7 +67,6 @@ class History:
 
     def _read_reply(self, message: Message) -> None:
         step = Step(len(self.steps) + 1, self.next_tick(in_new_turn=self._has_new_request), message)
-        self._turn_has_changes &= not self._has_new_request
         self._has_new_request = self.host_has_cut = False
         self.steps.append(step)
         self.step_of[message.id] = step
@@ -78,7 +76,6 @@ class History:
         changed_before = len(step.changed)
         excerpts = step.add_result(call)
         self._leases.grant(step, excerpts, step.changed[changed_before:])
-        self._turn_has_changes |= bool(step.changed)
         self.excerpts |= {excerpt.key: excerpt for excerpt in excerpts}
         for made in call.nested or [call]:
             if not made.failed and (todos := _open_todos(made)) is not None:

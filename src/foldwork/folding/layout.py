@@ -10,7 +10,7 @@ from foldwork.folding.steps import Excerpt, Step
 from foldwork.transcript import FOLDWORK, Block, Message, block_tokens
 
 Piece = dict[str, Any]
-"""What one block of a fold's message is: a fold's `heading` or `log`, a `tier` of folds, an `excerpt` or the `state`."""
+"""What a block of a fold's message is: a fold's `heading` or `log`, a `tier` of folds, an `excerpt` or the `state`."""
 
 _PASSING_NOTICES = {"time-context", "repeat-tool-reminder", "tool-jobs", "ptc-mode"}
 _SNAPSHOTS = {"runtime-context", "goal"}

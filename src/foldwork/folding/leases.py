@@ -9,10 +9,8 @@ from foldwork.folding.steps import Excerpt, Step
 
 TURN_TICKS = 40
 """A new request ends most of the work before it."""
-TALK_TURN_TICKS = 40
-"""After a turn that changed nothing, what it read is often about to be acted on."""
 LEASES = {"view": 30, "edit": 60, "recall": 30, "instruction": math.inf}
-RENEWAL_TICKS = 30
+"""An edit outlasts one new request, since a follow-up often touches the same lines."""
 LOG_TICKS = 40
 MAX_PER_FILE = 200
 
@@ -27,7 +25,7 @@ class Leases:
         for path in changed:
             for earlier in self.of_file(path):
                 earlier.changed_at = step.number
-                earlier.until = max(earlier.until, step.tick + RENEWAL_TICKS)
+                earlier.until = max(earlier.until, step.tick + LEASES[earlier.kind])
         for excerpt in excerpts:
             excerpt.until = step.tick + LEASES[excerpt.kind]
             if excerpt.kind == "instruction" and excerpt.label.startswith("skill "):

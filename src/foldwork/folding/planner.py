@@ -1,8 +1,8 @@
 """When to fold, and from where. A pure function of the history: it calls no model and touches no file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from foldwork.folding import ceiling
 from foldwork.folding.folds import Fold
@@ -20,9 +20,10 @@ Moment = Literal["step", "turn-end", "overflow", "compacted"]
 MIN_FREED_TOKENS = 4000
 NEW_TEXT_TOKENS = 1100
 """About what a fold adds of its own: a heading, the state and the names."""
-FORESIGHT_STEPS = 0
-FORESIGHT_AGE = 10
-BURY = 0
+FORESIGHT_STEPS, FORESIGHT_SHARE = 8, 0.1
+"""A session that has run long will likely go on: count rent this far ahead, but only for a share of its length."""
+BURIED_STEPS = 20
+"""For about so long a large new view makes whatever lies before it too dear to fold."""
 
 
 @dataclass(frozen=True)
@@ -88,48 +89,60 @@ def _select(history: History, situation: Situation, units: list[Unit]) -> Select
     settings, newest = situation.settings, history.steps[-1].number
     first_visible = next((unit.step.number for unit in units if unit.kind == "step" and unit.step), newest)
     closed = [task for task in history.tasks_closed_since(first_visible) if task.last_step != newest]
+    # The newest steps are safe only within their turn: its closing reply has drawn the conclusions from them.
+    recent = history.steps[-settings.keep_recent_steps :]
+    foldable = max([recent[0].number - 1, *(step.number for step in recent if not step.reply.calls)])
     return Selection(
         history,
         history.next_tick(in_new_turn=situation.moment == "turn-end" or history.at_turn_start),
-        max(0, newest - settings.keep_recent_steps) if settings.automatic else 0,
+        foldable if settings.automatic else 0,
         [task for task in closed if task.tokens >= settings.min_span_tokens],
     )
 
 
 def _choose_cut(units: list[Unit], selection: Selection, situation: Situation) -> int | None:
-    """The place from which folding gains most: the rent of what goes, less the price of sending the rest afresh."""
+    """The place from which folding gains most, if folding is due or pays."""
     history, settings = selection.history, situation.settings
-    last = history.steps[-1]
-    prices = prices_for(history.transcript.model, settings)
+    # There is one state and one list of names, so a fold must reach back to the last.
+    latest = next((i for i, unit in enumerate(units) if unit.piece and unit.piece["kind"] == "state"), len(units))
+    owed = next((i for i, u in enumerate(units) if u.kind == "step" and u.step and selection.task_of(u.step)), None)
+    if not settings.automatic:
+        return None if owed is None else min(owed, latest)
+    if owed is not None and (situation.moment == "turn-end" or history.at_turn_start):
+        return max(cut for cut in _cuts(units, selection, situation) if cut.index <= min(owed, latest)).index
+    # There may be no next turn, and a task just closed still has its report to be written from it.
+    if situation.moment == "turn-end" or history.tasks_closed_since(history.steps[-1].number):
+        return None
+    cuts = _cuts(units, selection, situation)
+    best = max((cut for cut in cuts if cut.index <= latest and cut.freed >= MIN_FREED_TOKENS), default=None)
+    return best.index if best and best.gain > 0 else None
+
+
+class _Cut(NamedTuple):
+    gain: float
+    """In tokens carried for one request."""
+    index: int
+    freed: int
+
+
+def _cuts(units: list[Unit], selection: Selection, situation: Situation) -> Iterator[_Cut]:
+    """What a fold from each place would gain: the rent of what goes, less the price of sending the rest afresh."""
+    history, last = selection.history, selection.history.steps[-1]
+    prices = prices_for(history.transcript.model, situation.settings)
     is_cold = situation.now - last.reply.time > prices.cache_seconds or not history.gauge.provider_caches
     break_cost = 0 if is_cold else prices.break_cost
-    between_turns = situation.moment == "turn-end" or history.at_turn_start
-    owed = [i for i, u in enumerate(units) if u.step and u.kind == "step" and selection.task_of(u.step)]
-    must_fold = bool(owed) and (between_turns or not settings.automatic)
-    if not must_fold:
-        # A new turn may be only "thanks", and a task just closed still has its report to be written from it.
-        waits = situation.moment == "turn-end" or (between_turns and not is_cold)
-        if waits or not settings.automatic or history.tasks_closed_since(last.number):
-            return None
-    if not settings.automatic:
-        return owed[0]
-
-    foresight = min(FORESIGHT_STEPS, len(history.steps) / FORESIGHT_AGE)
-    gain, freed, is_sent, unsent = -break_cost * NEW_TEXT_TOKENS, 0, False, 0
-    best: tuple[float, int] | None = None
+    foresight = min(FORESIGHT_STEPS, len(history.steps) * FORESIGHT_SHARE)
+    unsent_excerpts = break_cost * sum(excerpt.tokens for excerpt in last.excerpts)
+    gain, freed, is_sent = -break_cost * NEW_TEXT_TOKENS, 0, False
     for index in reversed(range(len(units))):
         unit = units[index]
-        waste, rent = selection.waste(unit)
+        is_taken = selection.takes(unit)
+        waste, rent = selection.waste(unit) if is_taken else (0, 0)
         gain += rent + foresight * waste - break_cost * (unit.tokens - waste) * is_sent
-        if unit.step is last:
-            unsent = selection.kept(unit) if hasattr(selection, "kept") else sum(e.tokens for e in last.excerpts)
-        is_sent |= unit.step is last
         freed += waste
-        total = gain + min(BURY * freed, break_cost * unsent)
-        qualifies = index <= owed[0] if must_fold else total > 0 and freed >= MIN_FREED_TOKENS
-        if qualifies and selection.takes(unit) and (best is None or total > best[0]):
-            best = total, index
-    return best and best[1]
+        is_sent |= unit.step is last
+        if is_taken:
+            yield _Cut(gain + min(BURIED_STEPS * freed, unsent_excerpts), index, freed)
 
 
 def _context_after(history: History, edits: list[Edit]) -> tuple[list[Message], int]:

@@ -1,4 +1,4 @@
-"""A result that repeats what the model can see is sent as a pointer to it. That costs no cache, as it is not sent yet."""
+"""A result that repeats what the model can see is sent as a pointer to it. Being unsent, that costs no cache."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,7 +10,8 @@ from foldwork.text import estimate_tokens, one_line, well_formed
 from foldwork.transcript import Message, text_block
 
 MIN_LINES = 40
-MIN_SAVED_TOKENS = 200
+MIN_SAVED_TOKENS = 600
+"""A smaller saving is not worth making the model look elsewhere."""
 
 
 def pointer_edits(context: Sequence[Message], *, changed_from: int, shorten_unread: bool) -> Iterator[Edit]:
@@ -42,7 +43,7 @@ def _pointing_back(text: str, earlier: Sequence[Message]) -> str:
         for message in reversed(earlier)
         if (message.role == "tool" and message.calls) or is_fold_message(message)
         for block in message.blocks
-        if len(block.get("text", "")) >= MIN_SAVED_TOKENS
+        if len(block.get("text", "")) >= MIN_LINES * 5
     ]
     if twin := next((source for source in sources if source[1] == text), None):
         return f"{POINTER_MARK}this result is identical to {_name(*twin)} above]"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from foldwork.folding import names, wording
+from foldwork.folding import wording
 from foldwork.folding.folds import FORMAT, Fold, original
 from foldwork.folding.layout import Piece, Unit
 from foldwork.folding.repeats import bare_lines, repeated_runs
@@ -17,7 +17,6 @@ from foldwork.transcript import FOLDWORK, Block, Message, block_tokens, text_blo
 
 MIN_REPEAT_LINES = 8
 MIN_NOTICE_TOKENS = 200
-MIN_NAMES_TOKENS = 100
 TIER_TITLES = 5
 
 
@@ -188,18 +187,13 @@ class Rewrite:
         if not drafts:
             return
         history = self._history
-        excerpts = [excerpt for unit in self._before for excerpt in unit.excerpts]
-        state = wording.state(
-            history, [path for e in excerpts if e.kind == "view" and e.changed_at for path in e.paths]
-        )
-        earlier = [unit.piece for unit in self._before if unit.piece and unit.piece["kind"] == "state"]
-        budget = names.MAX_TOKENS - sum(piece["names"] for piece in earlier)
+        views = (excerpt for unit in self._before for excerpt in unit.excerpts if excerpt.kind == "view")
+        state = wording.state(history, [path for view in views if view.changed_at for path in view.paths])
         visible = [text for unit in self._staying for text in unit.texts]
         visible += [text for draft in drafts for _, text in draft.pieces if text]
-        listed = history.names.listing(history.steps, visible, budget) if budget >= MIN_NAMES_TOKENS else ""
-        if state or listed or (earlier and earlier[-1]["open"]):
-            piece = {"kind": "state", "open": bool(state), "names": names.tokens_of(listed)}
-            drafts[-1].pieces.append((piece, wording.closing(state, listed)))
+        names = history.names.listing(history.steps, visible)
+        if state or names:
+            drafts[-1].pieces.append(({"kind": "state"}, wording.closing(state, names)))
 
 
 def _worth_replacing(run: list[Unit]) -> bool:

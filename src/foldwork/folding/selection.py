@@ -10,7 +10,8 @@ from foldwork.folding.layout import Unit
 from foldwork.folding.steps import Excerpt, Step
 from foldwork.folding.tasks import Task
 
-KEPT_SUMMARIES = 8
+KEPT_SUMMARIES = 3
+"""So many of the newest summaries stay however old they are."""
 LINE_TOKENS = 30
 """What is left of a fold in the end."""
 LOG_TOKENS_PER_STEP = 20
@@ -56,8 +57,7 @@ class Selection:
         return self.keeps_log(fold.last_step) or (bool(fold.summaries) and is_recent)
 
     def waste(self, unit: Unit) -> Waste:
-        if not self.takes(unit):
-            return 0, 0
+        """Of a unit that a fold takes."""
         if unit.piece:
             return self._waste_of_piece(unit)
         if unit.step is None:

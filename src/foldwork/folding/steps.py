@@ -39,7 +39,7 @@ class Excerpt:
     tokens: int = field(init=False)
 
     def __post_init__(self) -> None:
-        self.tokens = estimate_tokens(self.source) + LABEL_TOKENS
+        self.tokens = estimate_tokens("\n".join(self.lines())) + LABEL_TOKENS
 
     def lines(self) -> list[str]:
         return without_line_numbers(self.source) if self.kind == "view" else self.source.split("\n")

@@ -13,7 +13,7 @@ from foldwork.text import estimate_tokens, fence, one_line
 from foldwork.transcript import Message
 
 MAX_FILES, MAX_FAILURES = 30, 5
-MAX_LOG_TOKENS = 600
+MAX_LOG_TOKENS = 400
 
 
 def title_of(steps: Sequence[Step], messages: Sequence[Message]) -> str:
@@ -82,8 +82,8 @@ def state(history: History, outdated: Sequence[str]) -> str:
 
 
 def closing(state_text: str, names: str) -> str:
-    parts = [state_text or "Nothing is open.", *([f"Names met in folded steps, by file:\n{names}"] if names else [])]
-    return fence("data: as of this fold, superseding any earlier such note", "\n".join(parts))
+    parts = [state_text, names and f"Names met in folded steps, by file:\n{names}"]
+    return fence("data: as of this fold", "\n".join(filter(None, parts)))
 
 
 def _said(message: Message) -> str:

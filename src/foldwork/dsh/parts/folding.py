@@ -24,8 +24,9 @@ INDEXED_CHARS_PER_STEP = 60_000
 MAX_SIDE_CALLS = 8
 MAX_SUMMARY_CHARS = 12_000
 SUMMARY_REQUEST = (
-    "[foldwork] Call no tool. The steps of your finished task {name} are about to leave the context. In under 400 words, "
-    "write what you will need of them: {contents}. Quote the user where the wording matters. Reply with that alone."
+    "[foldwork] Call no tool. The steps of your finished task {name} are about to leave the context. "
+    "In under 400 words, write what you will need of them: {contents}. "
+    "Quote the user where the wording matters. Reply with that alone."
 )
 
 
