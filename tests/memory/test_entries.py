@@ -193,3 +193,10 @@ def test_hand_edits_show_at_once_in_small_and_large_stores(person, others):
     (person.cwd / ".dsh").rename(person.cwd / "aside")
     put(person.cwd, "entries/note/c.md", "Figs")
     assert titles(person) == ["Figs"]
+
+
+def test_a_word_that_is_everywhere_counts_only_when_no_other_is_found(person):
+    put_many(person.cwd, 2000)
+    put(person.cwd, "entries/note/rare.md", "Zebra")
+    assert titles(person, "filler zebra") == ["Zebra"]
+    assert memory.recall(person, "filler giraffe").total == 2000

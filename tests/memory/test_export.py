@@ -1,6 +1,7 @@
 import shutil
 
-from memory.helpers import add, card
+from memory.helpers import add, card, counted, put_many
+from rig import foldwork
 
 from foldwork.operations import memory
 from foldwork.operations.base import Caller
@@ -51,3 +52,11 @@ def test_targets_dry_runs_and_switching_it_off(person):
     memory.export(person, "contracts")
     memory.export(person, module="web")
     assert sorted(path.name for path in (person.cwd / ".dsh/skills").iterdir()) == ["module-web", "project-contracts"]
+
+
+def test_a_command_on_a_large_store_exports_before_it_exits(person):
+    put_many(person.cwd, 600)
+    foldwork("memory", "add", "constraint", "Use pnpm", "--home", person.home, cwd=person.cwd)
+    skill = (person.cwd / ".dsh/skills/project-memory/SKILL.md").read_text()
+    assert "Use pnpm" in skill
+    assert skill.count("Filler") + counted(skill, "more") == 600

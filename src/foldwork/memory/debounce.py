@@ -1,45 +1,51 @@
-"""Running a job once for a burst of changes, off the path of a step."""
+"""Running a job once for a burst of changes, off the path of whoever made them."""
 
+import atexit
 import threading
 from collections.abc import Callable
+from weakref import WeakSet
+
+_PATIENCE_SECONDS = 5
 
 
 class Debounced:
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock, self._running = threading.Lock(), threading.Lock()
         self._job: Callable[[], None] | None = None
         self._hurry = threading.Event()
         self._thread: threading.Thread | None = None
 
     def schedule(self, job: Callable[[], None], seconds: float) -> None:
-        """`job` takes the place of one that still waits, and keeps its time."""
+        """Run `job` in `seconds`, or when the process ends. It takes the place and time of one that still waits."""
         with self._lock:
-            self._job = job
-            if self._thread is None:
-                self._hurry.clear()
-                self._thread = threading.Thread(target=self._run, args=(seconds,), daemon=True)
+            waiting, self._job = self._job, job
+            if waiting is None:
+                self._hurry = threading.Event()
+                self._thread = threading.Thread(target=self._run, args=(self._hurry, seconds), daemon=True)
                 self._thread.start()
+                _scheduled.add(self)
 
-    def flush(self, patience: float) -> None:
-        """Run what waits now, and wait up to `patience` seconds for it."""
+    def flush(self) -> None:
+        """Run what waits now. Gives up waiting for it well before a hook's deadline."""
         with self._lock:
             thread = self._thread
             self._hurry.set()
         if thread:
-            thread.join(patience)
+            thread.join(_PATIENCE_SECONDS)
 
-    def _run(self, seconds: float) -> None:
-        try:
-            while True:
-                self._hurry.wait(seconds)
-                with self._lock:
-                    job, self._job = self._job, None
-                if job:
-                    job()
-                with self._lock:
-                    if self._job is None:
-                        self._thread = None
-                        return
-        except BaseException:
-            self._thread = None
-            raise
+    def _run(self, hurry: threading.Event, seconds: float) -> None:
+        hurry.wait(seconds)
+        with self._running:
+            with self._lock:
+                job, self._job = self._job, None
+            if job:
+                job()
+
+
+_scheduled = WeakSet[Debounced]()
+
+
+@atexit.register
+def _flush_all() -> None:
+    for debounced in list(_scheduled):
+        debounced.flush()

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -23,7 +24,7 @@ Outcome = Literal["written", "unchanged", "removed", "kept"]
 
 _SKILL_CHARS = 16_000
 _BODY_CHARS = 800
-_MOST_ENTRIES = 200
+_PAGE = 32
 _SEAL = "<!-- Written by foldwork, format 1, {}. Once edited, it is no longer refreshed. -->\n"
 _IGNORE = b"/.gitignore\n/SKILL.md\n.*.tmp\n"
 _LIVE = (*IN_FORCE, "breaking")
@@ -58,15 +59,15 @@ def export_skills(
     store: Store, target: Target = "all", module: str | None = None, *, dry_run: bool = False
 ) -> dict[str, Outcome]:
     wanted = {skill.name: skill.file() for skill in skills(store)}
-    found = {path.parent.name for path in store.writable("skills").glob("*/SKILL.md")}
+    folder = store.writable("skills")
+    found = {path.parent.name for path in folder.glob("*/SKILL.md")}
     outcomes: dict[str, Outcome] = {}
     for name in sorted(name for name in wanted.keys() | found if _is_targeted(name, target, module)):
-        if (store.writable("skills") / name).is_symlink():
-            outcomes |= {name: "kept"} if name in wanted else {}
-        elif outcome := _outcome(skill_path(store, name), wanted.get(name)):
+        path = folder / name / "SKILL.md"
+        if outcome := _outcome(path, wanted.get(name)):
             outcomes[name] = outcome
             if not dry_run:
-                _apply(outcome, skill_path(store, name), wanted.get(name, b""))
+                _apply(outcome, path, wanted.get(name, b""))
     return outcomes
 
 
@@ -129,12 +130,11 @@ def _content(store: Store, opening: str, lists: list[Filter]) -> str:
     room, left_out = _SKILL_CHARS - sum(map(len, parts)), 0
     for which in lists:
         total = store.index.count(which)
-        left_out += total
-        for entry in store.index.newest(which, min(total, _MOST_ENTRIES)) if total and room > 0 else ():
+        pages = (store.index.newest(which, _PAGE, start) for start in range(0, total, _PAGE))
+        entries, left_out = itertools.chain.from_iterable(pages), left_out + total
+        while room > 0 and (entry := next(entries, None)):
             parts.append(entry.quoted(_BODY_CHARS))
             room, left_out = room - len(parts[-1]), left_out - 1
-            if room <= 0:
-                break
     if not parts:
         return ""
     footer = f"\n\nNot shown: {left_out} more. Get them with project_recall." if left_out else ""
@@ -159,9 +159,11 @@ def _is_targeted(name: str, target: Target, module: str | None) -> bool:
 
 
 def _outcome(path: Path, wanted: bytes | None) -> Outcome | None:
-    if not path.is_symlink() and not path.exists():
+    if path.is_symlink() or path.parent.is_symlink():
+        return "kept" if wanted else None
+    if not path.exists():
         return "written" if wanted else None
-    present = path.read_bytes() if path.is_file() and not path.is_symlink() else b""
+    present = path.read_bytes() if path.is_file() else b""
     if present == wanted:
         return "unchanged"
     if present == _sealed(present[: present.rfind(b"<!--")]):

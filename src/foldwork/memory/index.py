@@ -1,6 +1,7 @@
 """The entries in SQLite, for ranked search and quick lists. It is a copy: whatever goes wrong, it is built again."""
 
 import contextlib
+import functools
 import json
 import sqlite3
 import threading
@@ -15,6 +16,7 @@ from foldwork.storage.files import make_private
 
 FILE_NAME = "memory-1.sqlite"
 _FILES_PER_COMMIT = 2000
+_MANY = 1000
 _SUMMARY_CHARS = 120
 _SCHEMA = """
 PRAGMA synchronous = OFF;
@@ -25,7 +27,8 @@ CREATE TABLE IF NOT EXISTS entries (n INTEGER PRIMARY KEY, id, type, status, mod
 CREATE INDEX IF NOT EXISTS entries_by_id ON entries (id);
 CREATE INDEX IF NOT EXISTS entries_by_gist ON entries (gist);
 CREATE INDEX IF NOT EXISTS entries_by_age ON entries (created, id, type, status, module);
-CREATE INDEX IF NOT EXISTS entries_by_kind ON entries (type, status, module);
+CREATE INDEX IF NOT EXISTS entries_by_module ON entries (module, created, id, type, status);
+CREATE INDEX IF NOT EXISTS entries_by_kind ON entries (status, type, module);
 CREATE TABLE IF NOT EXISTS records (n INTEGER PRIMARY KEY, record TEXT);
 CREATE TABLE IF NOT EXISTS summaries (n INTEGER PRIMARY KEY, summary TEXT);
 CREATE TABLE IF NOT EXISTS scopes (n INTEGER, anchor TEXT, pattern TEXT);
@@ -66,6 +69,12 @@ class Filter:
         values = [value for values in columns.values() for value in values] + [_tags([tag]) for tag in self.tags]
         return " AND ".join(tests) or "1", values
 
+    def index(self) -> str:
+        """The quickest way to the newest of them. Left to itself, SQLite sorts them all."""
+        if list(self.statuses) == ["breaking"]:
+            return "entries_by_kind"
+        return "entries_by_module" if len(self.modules) == 1 else "entries_by_age"
+
 
 class Index:
     """`path` is shared by every process that uses the project; None keeps the index in memory."""
@@ -89,7 +98,7 @@ class Index:
 
     def newest(self, which: Filter, limit: int, offset: int = 0) -> list[Entry]:
         where, values = which.sql()
-        sql = f"SELECT n FROM entries INDEXED BY entries_by_age WHERE {where} ORDER BY {_NEWEST} LIMIT ? OFFSET ?"
+        sql = f"SELECT n FROM entries INDEXED BY {which.index()} WHERE {where} ORDER BY {_NEWEST} LIMIT ? OFFSET ?"
         return self._entries(sql, *values, limit, offset)
 
     def count(self, which: Filter) -> int:
@@ -98,13 +107,13 @@ class Index:
 
     def census(self) -> list[tuple[str, str, str, int]]:
         """How many entries there are of each type, status and module ("" for none)."""
-        return self._rows("SELECT type, status, module, count(*) FROM entries GROUP BY 1, 2, 3")
+        return self._rows("SELECT type, status, module, count(*) FROM entries GROUP BY 2, 1, 3")
 
     def search(self, question: str, which: Filter, limit: int, offset: int = 0) -> tuple[list[Entry], int]:
         """A page of the matches, best first, and how many there are."""
         where, values = which.sql()
         matches = f"FROM words CROSS JOIN entries ON n = words.rowid WHERE words MATCH ? AND {where}"
-        for query in terms.queries(question):
+        for query in terms.queries(question, self._is_everywhere):
             if total := self._rows(f"SELECT count(*) {matches}", query, *values)[0][0]:
                 sql = f"SELECT n {matches} ORDER BY {_RANK}, {_NEWEST} LIMIT ? OFFSET ?"
                 return self._entries(sql, query, *values, limit, offset), total
@@ -137,17 +146,16 @@ class Index:
         clash = "another file has the id {} too; change one"
         return [Problem(*row) for row in sorted(unreadable + [(path, 1, clash.format(name)) for path, name in twins])]
 
-    def _entries(self, sql: str, *values: object) -> list[Entry]:
-        def load(db: sqlite3.Connection) -> list[Entry]:
-            with db:
-                db.execute("BEGIN")  # both queries see the same rows
-                records = [
-                    db.execute("SELECT record FROM records WHERE n = ?", row).fetchone()[0]
-                    for row in db.execute(sql, values).fetchall()
-                ]
-            return [Entry(*json.loads(record)) for record in records]
+    def _is_everywhere(self, query: str) -> bool:
+        """In a large store and over half its entries, where BM25 gives a word no weight but still pays for it."""
+        half = len(self._held) // 2
+        sql = "SELECT 1 FROM words WHERE words MATCH ? LIMIT 1 OFFSET ?"
+        return half >= _MANY and bool(self._rows(sql, query, half))
 
-        return self._using(load)
+    def _entries(self, sql: str, *values: object) -> list[Entry]:
+        """The entries whose numbers `sql` selects. Their text is fetched for the final rows only."""
+        record = "SELECT (SELECT record FROM records WHERE records.n = found.n)"
+        return [_entry(text) for (text,) in self._rows(f"{record} FROM ({sql}) AS found", *values)]
 
     def _rows(self, sql: str, *values: object) -> list[Any]:
         return self._using(lambda db: db.execute(sql, values).fetchall())
@@ -224,6 +232,11 @@ class Index:
 
 
 _json = json.JSONEncoder(ensure_ascii=False).encode
+
+
+@functools.lru_cache(4096)
+def _entry(record: str) -> Entry:
+    return Entry(*json.loads(record))
 
 
 def _summary(entry: Entry) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from foldwork.errors import Refusal
+from foldwork.memory.debounce import Debounced
 from foldwork.memory.entries import Entry, entry_from
 from foldwork.memory.folder import LARGE, Folder
 from foldwork.memory.index import FILE_NAME, Filter, Index, Problem
@@ -43,6 +44,7 @@ class Store:
         self.index = Index(None, self._read_entry)
         self.modules: dict[str, Module] = {}
         self.notes = ""
+        self.exports = Debounced()
         self._entries, self._cards = Folder(self.folder / "entries"), Folder(self.folder / "modules")
         self._notes_stamp: object = None
         self._is_large = False

@@ -6,6 +6,7 @@ Japanese or Korean character a word, so that a phrase finds a term of any length
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 _HAN, _HANGUL = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f", "\uac00-\ud7af"
 _KATAKANA = "\u30a1-\u30fa\u30fc"
@@ -36,17 +37,19 @@ def indexed(text: str) -> str:
     return " ".join([_HUMP.sub(" ", text), *whole_names]) if whole_names else text
 
 
-def queries(question: str) -> list[str]:
+def queries(question: str, is_everywhere: Callable[[str], bool]) -> list[str]:
     """FTS5 queries, to be tried in turn until one finds something. Each matches any of its terms."""
     question = _ENDING.sub("", _PLUS_OR_SHARP.sub(_spelt_out, unicodedata.normalize("NFKC", question)))
     words = _TERM.findall(_RUN.sub(" ", question))
     runs = _RUN.findall(question)
     telling = [word for word in words if word.lower() not in _FILLER]
-    exact = [form for word in (telling if telling or runs else words) for form in _forms(word)]
+    spellings = [_forms(word) for word in dict.fromkeys(telling if telling or runs else words)]
+    common = [forms[0] for forms in spellings if is_everywhere(forms[0])]
+    exact = [form for forms in spellings if forms[0] not in common for form in forms]
     exact += [_phrase(run) for run in runs]
     loose = [form for run in runs for form in _pieces(run)]
     loose += [f"({' AND '.join(map(_quoted, parts))})" for word in telling if len(parts := _parts(word)) > 1]
-    return [" OR ".join(dict.fromkeys(forms)) for forms in (exact, loose) if forms]
+    return [" OR ".join(dict.fromkeys(forms)) for forms in (exact, common, loose) if forms]
 
 
 def _forms(word: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,6 +23,7 @@ from foldwork.text import tr, well_formed
 MAX_BODY, MAX_PARAGRAPH, MAX_WORDS = 20_000, 4000, 64
 _MODULE_ID = re.compile(r"\w[\w.-]{0,63}")
 _MOST_PROBLEMS = 5
+_EXPORTED_AT_ONCE = 500
 
 
 def _storable(value: Any) -> Any:
@@ -75,24 +76,35 @@ def check_may_write(caller: Caller) -> None:
 
 @contextlib.contextmanager
 def changing(caller: Caller) -> Iterator[Store]:
-    """The store, locked. Derived files follow at once, except in a model's session, which gathers its changes."""
+    """The store, locked. Derived files follow at once, unless a large store or a model's session would have to wait."""
     check_may_write(caller)
-    store, settings = store_of(caller), caller.settings.memory
+    store = store_of(caller)
     with store.writing():
         yield store
-        if not (caller.is_agent and caller.session):
-            store.refresh()
-            try:
-                write_derived(store, settings)
-            except (Refusal, OSError) as error:  # the change itself is saved
-                caller.progress(tr(f"foldwork: not exported: {error}", f"foldwork：未能导出：{error}"))
+    if store.size > _EXPORTED_AT_ONCE or (caller.is_agent and caller.session):
+        export_later(caller, store, caller.progress)
+    else:
+        _export(store, caller.settings.memory, caller.progress)
 
 
-def write_derived(store: Store, settings: MemorySettings) -> list[str]:
-    """Inside `Store.writing`. Returns the skills that could not be refreshed because they are someone else's."""
-    write_mirrors(store, settings.max_brief_chars)
-    outcomes = export_skills(store) if settings.auto_export else {}
-    return [name for name, outcome in outcomes.items() if outcome == "kept"]
+def export_later(caller: Caller, store: Store, tell: Callable[[str], None]) -> None:
+    settings = caller.settings.memory
+    store.exports.schedule(lambda: _export(store, settings, tell), settings.auto_export_delay_ms / 1000)
+
+
+def _export(store: Store, settings: MemorySettings, tell: Callable[[str], None]) -> None:
+    """A failure is told, not raised, since the change itself is saved."""
+    if not store.folder.is_dir():
+        return
+    try:
+        with store.writing():
+            write_mirrors(store, settings.max_brief_chars)
+            outcomes = export_skills(store) if settings.auto_export else {}
+    except (Refusal, OSError) as error:
+        tell(tr(f"Memory was not exported: {error}", f"记忆未能导出：{error}"))
+        return
+    for path in (f".dsh/skills/{name}" for name, outcome in outcomes.items() if outcome == "kept"):
+        tell(tr(f"{path} is not refreshed: someone else wrote or edited it.", f"{path} 由他人编写或修改，未刷新。"))
 
 
 def new_module_id(store: Store, name: str) -> str:

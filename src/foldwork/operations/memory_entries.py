@@ -107,9 +107,9 @@ def remember(
     status: State | None = None,
     supersedes: Annotated[Words, Field(description="Ids it replaces")] = (),
     scope: Annotated[Words, Field(description="File globs it governs")] = (),
-    module: Annotated[Line | None, Field(description="Default: the bound one; none = project")] = None,
+    module: Annotated[Line | None, Field(description="Default: the bound one; or none")] = None,
 ) -> Saved:
-    """Store a lasting project fact for later sessions, such as a user's rule or a decision."""
+    """Store a lasting fact, such as a user's rule or a decision."""
     scope = [project_path(caller, pattern) for pattern in scope]
     store = store_of(caller)
     retired = [store.entry(name) for name in supersedes]  # before the lock, so that a slip creates nothing

@@ -128,7 +128,7 @@ def module(
     next_step: Annotated[Paragraph | None, Field(alias="nextStep")] = None,
     worktree: bool = False,
 ) -> Result:
-    """Module cards. update also creates; bind ties this session to one; open starts a session for one.
+    """Module cards. update also creates; open starts a session for one.
 
     `bind none` chooses the project level and `bind auto` goes by the working directory again.
     `close ID` removes the module's worktrees, unless that would lose work.

@@ -1,9 +1,7 @@
 """Project memory in the host: what the agent is shown before a step, automatic handoffs, and the slash commands."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from foldwork.dsh.part import Part, Skill, SlashCommand
@@ -12,18 +10,15 @@ from foldwork.errors import Refusal
 from foldwork.memory import handoffs
 from foldwork.memory.bindings import binding_problems
 from foldwork.memory.brief import brief
-from foldwork.memory.debounce import Debounced
 from foldwork.memory.export import skill_path, skills
 from foldwork.memory.notes import Told
 from foldwork.memory.store import Store
 from foldwork.operations import memory as operations
 from foldwork.operations.base import Caller, Result, Said
-from foldwork.operations.memory_access import binding_of, may_write, problem_lines, store_of, write_derived
+from foldwork.operations.memory_access import binding_of, export_later, may_write, problem_lines, store_of
 from foldwork.operations.memory_handoffs import files_touched, take_snapshot, write_handoff
 from foldwork.text import tr
 from foldwork.transcript import Message, Note
-
-_EXPORT_PATIENCE_SECONDS = 5
 
 
 def _project_command(caller: Caller, line: str) -> Result:
@@ -53,7 +48,6 @@ class MemoryPart(Part):
     )
 
     def __init__(self) -> None:
-        self._exports: defaultdict[Path, Debounced] = defaultdict(Debounced)
         self._exported: WeakKeyDictionary[Store, object] = WeakKeyDictionary()
 
     def skills(self, caller: Caller) -> Sequence[Skill]:
@@ -83,9 +77,9 @@ class MemoryPart(Part):
 
     def turn_ending(self, session: HostSession) -> None:
         caller, told = session.caller(is_agent=True), session.derived(Told).caught_up()
-        settings = caller.settings.memory
-        self._export_later(session, caller, store_of(caller))
-        self._exports[caller.project].flush(_EXPORT_PATIENCE_SECONDS)  # a headless host exits next
+        store, settings = store_of(caller), caller.settings.memory
+        self._export_later(session, caller, store)
+        store.exports.flush()  # a headless host exits next
         if told.take_due_turn(settings.handoff_every_turns) and settings.auto_handoff and not session.is_subagent:
             write_handoff(caller, "turns")
 
@@ -95,23 +89,10 @@ class MemoryPart(Part):
         store_of(caller).refresh(rescan=True)  # for file systems that report no changes, such as network shares
 
     def _export_later(self, session: HostSession, caller: Caller, store: Store) -> None:
-        settings = caller.settings.memory
-        state = (store.version, settings)
-        if not store.version or not may_write(caller) or self._exported.get(store) == state:
-            return
-        self._exported[store] = state
-
-        def export() -> None:
-            if store.folder.is_dir() and may_write(session.caller(is_agent=True)):
-                with store.writing():
-                    kept = write_derived(store, settings)
-                for name in kept:
-                    session.tell_user(
-                        f".dsh/skills/{name} was written or edited by someone else, so it is not refreshed."
-                    )
-
-        delay = settings.auto_export_delay_ms / 1000
-        self._exports[store.project].schedule(lambda: _telling_failure(session, export), delay)
+        state = (store.version, caller.settings.memory)
+        if store.version and may_write(caller) and self._exported.get(store) != state:
+            self._exported[store] = state
+            export_later(caller, store, session.tell_user)
 
 
 def _handoff_note(session: HostSession, caller: Caller, told: Told, module: str | None) -> Note | None:

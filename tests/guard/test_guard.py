@@ -1,0 +1,119 @@
+"""The guard in the real host, judged by the requests that the model receives."""
+
+import pytest
+from rig import CODE_MODE, until
+
+from foldwork.dsh.scripted import ANY_SESSION, call, say
+from foldwork.errors import Refusal
+from foldwork.settings.file import save_settings
+
+REMINDER, LEFT_OPEN = "and the user sees it", "It left open"
+
+
+def plan(*statuses):
+    return call("todo_write", todos=[{"content": f"Item {n}", "status": s} for n, s in enumerate(statuses, 1)])
+
+
+def work(count):
+    return [call("glob", pattern=f"*.{n}") for n in range(count)]
+
+
+def denied(request):
+    return [number for number, result in enumerate(request.results) if "Not run: the to-do list" in result]
+
+
+def test_one_reminder_after_five_calls_and_denial_after_eight(quick):
+    last = quick.turn(plan("completed", "in_progress"), *work(10), plan("completed", "pending"), *work(1))
+    assert [request.text.count(REMINDER) for request in quick.requests] == [0] * 6 + [1] * 8
+    assert "```to-dos\n[in_progress] Item 2\n```" in quick.requests[6].text
+    assert denied(last) == [9, 10]
+    assert all(later.extends(earlier) for earlier, later in zip(quick.requests, quick.requests[1:], strict=False))
+
+
+def test_an_agent_that_updates_on_time_hears_nothing(quick):
+    last = quick.turn(plan("pending"), *work(4), plan("in_progress"), *work(4), plan("completed"), work(9), *work(1))
+    last = quick.turn(plan("pending"), plan(), work(9), *work(1))
+    assert "```to-dos" not in last.text
+
+
+def test_a_batch_is_never_denied_before_the_reminder_was_read(quick):
+    last = quick.turn(plan("pending"), work(10), *work(1), [plan("in_progress"), *work(2)])
+    assert REMINDER in quick.requests[2].text
+    assert denied(last) == [11]
+
+
+def test_parallel_calls_count_as_they_start(quick):
+    assert denied(quick.turn(plan("pending"), work(6), work(4))) == [9, 10]
+
+
+def test_bookkeeping_neither_counts_nor_is_denied(quick):
+    def bookkeeping():
+        return [call("project_recall", query=str(n)) for n in range(8)] + [call("list_folds")]
+
+    last = quick.turn(plan("pending"), bookkeeping(), work(8), bookkeeping(), plan("nonsense"), *work(1))
+    assert REMINDER not in quick.requests[2].text
+    assert denied(last) == [28]  # a refused todo_write is no update
+
+
+def test_the_limits_are_settings(quick):
+    quick.configure(guard={"reminder_after_calls": 1, "block_after_calls": 2})
+    assert denied(quick.turn(plan("pending"), *work(3))) == [3]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"reminder_after_calls": 0}, {"reminder_after_calls": 8}, {"block_after_calls": 8.5}, {"block_after_calls": True}],
+)
+def test_bad_limits_are_refused(tmp_path, change):
+    with pytest.raises(Refusal, match=next(iter(change))):
+        save_settings(tmp_path, {f"guard.{key}": value for key, value in change.items()})
+
+
+def test_a_new_request_is_told_once_what_was_left_open_and_is_never_stuck(quick):
+    assert denied(quick.turn(plan("completed", "pending"), work(8), *work(1))) == [9]
+    first = len(quick.requests)
+    quick.turn(work(9), *work(1), prompt="Something else.")
+    last = quick.turn()
+    assert f"{LEFT_OPEN}:\n```to-dos\n[pending] Item 2\n```" in quick.requests[first].text
+    assert (last.text.count(LEFT_OPEN), denied(last)) == (1, [9])
+
+
+@pytest.mark.parametrize("tool", ["subagent", "subagent_fork"])
+def test_each_subagent_has_its_own_count(quick, tool):
+    quick.turn(plan("pending"))
+    quick.model.script(ANY_SESSION, work(9), *work(1), plan("pending"), work(8), *work(1), say("Child done."))
+
+    def after_the_child(_request):
+        until(lambda: not quick.model.scripts[ANY_SESSION])
+        return work(1)
+
+    last = quick.turn(plan("pending"), call(tool, description="Look", prompt="Look around."), after_the_child)
+    child = [request for request in quick.model.requests if request.session != quick.session][-1]
+    assert denied(child) == [len(child.results) - 1]
+    assert (child.text.count(REMINDER), child.text.count(LEFT_OPEN)) == (1, 0)
+    assert REMINDER not in last.text
+
+
+def test_code_mode_shares_the_count_and_an_engine_restart_keeps_it(rig):
+    def program(code):
+        return call("run_code", code=code, description="Work")
+
+    def restart_engine(_request):
+        rig.engine.kill()
+        return program("return 1")
+
+    write = "await tools.todo_write({todos: [{content: 'Item', status: 'pending'}]});"
+    globs = "let n = 0; try { for (; n < %d; n++) await tools.glob({pattern: 'x' + n}) } catch {} return `ran ${n}`"
+    rig.rows = [CODE_MODE]
+    last = rig.turn(program(write + globs % 6), restart_engine, program(globs % 5), program(write + globs % 3))
+    assert ["ran 6" in last.results[0], "ran 2" in last.results[2], "ran 3" in last.results[3]] == [True] * 3
+    assert last.text.count(REMINDER) == 1
+
+
+def test_it_stays_off_without_a_todo_tool(rig):
+    rig.turn(plan("pending"))
+    rig.restart()
+    rig.rows = [{"id": "tool-todo", "disabled": True}]
+    last = rig.turn(work(9), *work(1))
+    assert "todo_write" not in {tool["name"] for tool in last.body["tools"]}
+    assert (REMINDER in last.text, denied(last)) == (False, [])
