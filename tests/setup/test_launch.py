@@ -8,7 +8,8 @@ import urllib.request
 
 import psutil
 import pytest
-from rig import foldwork, until
+from rig import foldwork
+from setup.processes import all_gone
 
 from foldwork.dsh import launch
 from foldwork.dsh.scripted import ANY_SESSION, Fail, call, say
@@ -16,17 +17,6 @@ from foldwork.errors import Refusal
 from foldwork.settings.file import config_path
 
 FOLDWORK = [sys.executable, "-P", "-m", "foldwork"]
-
-
-def all_gone(processes):
-    return until(lambda: not any(map(is_alive, processes)))
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_run_reports_as_it_goes_then_prints_the_answer_and_can_be_resumed(offline):

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from foldwork.dsh.log import Event, read_message, read_usage
 from foldwork.operations.base import Result
 from foldwork.text import one_line, tr
-from foldwork.transcript import FOLDWORK, Call, Usage, calls_in
+from foldwork.transcript import Call, Usage, calls_in
 
 WIDTH = 100
 
@@ -69,11 +69,10 @@ class Watcher:
                 return [message.text, *calls] if calls and message.text.strip() else calls
             case "tool/result" if data["message"].get("isError") and event.get("surfaceOp") == "append":
                 return [f"! {read_message(data['message']).text}"]
-            case "user/message" if event.get("surfaceOp", "append") != "append":
-                message = read_message(data)
-                if message.source == FOLDWORK and message.text:
-                    job.folds += 1
-                    return ["= " + message.text.partition("\n")[0]]
+            case "user/message":
+                folds = read_message(data).data.get("folds", ())
+                job.folds += len(folds)
+                return [f"= {tr('fold', '折叠')} {fold['number']}: {fold['title']}" for fold in folds]
             case "llm/retry":
                 return ["! " + tr("Retrying: ", "正在重试：") + data.get("failure", {}).get("message", "")]
             case "turn/end" if is_own:

@@ -1,0 +1,111 @@
+"""Playing the demo's job twice, and showing what the model was sent."""
+
+import itertools
+from dataclasses import dataclass
+
+from foldwork.demo import scenario
+from foldwork.folding.ledger import Totals
+from foldwork.folding.prices import prices_for
+from foldwork.operations.base import Caller, Result, operation
+from foldwork.settings.folding import FoldingSettings
+
+BAR = 22
+
+
+@dataclass
+class Measured:
+    """One run, as the scripted model's server counted it."""
+
+    totals: Totals
+    requests: int
+    context_by_module: list[int]
+    """The size of the request that follows each module."""
+    folds: int
+    files_edited: int
+    had_detail: bool
+    answer: str
+
+    @classmethod
+    def of(cls, run: scenario.Run) -> "Measured":
+        totals = Totals.of((r.usage for r in run.requests), prices_for(scenario.MODEL, FoldingSettings()))
+        sizes = [request.usage.prompt for request in run.openings[1:]]
+        return cls(totals, len(run.requests), sizes, run.folds, run.files_edited, run.had_detail, run.answer)
+
+
+@dataclass
+class Comparison(Result):
+    without: Measured
+    with_foldwork: Measured
+    model: str = "scripted"
+
+    def text(self) -> str:
+        return "\n".join(["", *self._chart(), "", *self._table(), "", *self._recall(), "", _CAVEAT])
+
+    def exit_status(self) -> int:
+        """The demo fails if foldwork did not do what it is there to show."""
+        plain, folded = self.without, self.with_foldwork
+        same_work = folded.files_edited == plain.files_edited == len(scenario.MODULES) and folded.answer == plain.answer
+        return 0 if same_work and folded.folds and not folded.had_detail else 1
+
+    def _chart(self) -> list[str]:
+        sizes = (self.without.context_by_module, self.with_foldwork.context_by_module)
+        largest = max(itertools.chain(*sizes))
+        lines = [f"{'Context after':<15}{'without foldwork':<{BAR + 10}}with foldwork"]
+        for module, *pair in zip(scenario.MODULES, *sizes, strict=True):
+            bars = (f"{size:>7,} {'#' * round(BAR * size / largest):<{BAR}}  " for size in pair)
+            lines.append(f"  {module + '.py':<13}{''.join(bars)}".rstrip())
+        return lines
+
+    def _table(self) -> list[str]:
+        runs = (self.without, self.with_foldwork)
+        figures: dict[str, tuple[str, list[float]]] = {
+            "Prompt tokens sent": ("{:,}", [run.totals.prompt_tokens for run in runs]),
+            "Largest request": ("{:,}", [run.totals.peak_tokens for run in runs]),
+            "Requests": ("{:,}", [run.requests for run in runs]),
+            f"Bill at {scenario.MODEL} prices": ("${:.4f}", [run.totals.dollars or 0 for run in runs]),
+        }
+        lines = [f"{'':<31}{'without':>12}{'with':>12}{'change':>9}"]
+        for label, (form, (plain, folded)) in figures.items():
+            lines.append(f"{label:<31}{form.format(plain):>12}{form.format(folded):>12}{folded / plain - 1:>+9.0%}")
+        return lines
+
+    def _recall(self) -> list[str]:
+        folded = self.with_foldwork
+        how = (
+            "That line was still in its context." if folded.had_detail else "That had been folded; it used fold_recall."
+        )
+        return [f'The agent was then asked: "{scenario.QUESTION}"', f"{how} Its answer:", f"  {folded.answer}"]
+
+
+_CAVEAT = (
+    "The model is scripted, so this shows what is sent, not how well a real model works.\n"
+    "The host, its tools and the edits are real. A token is counted as four bytes."
+)
+
+
+def _abridged(progress: scenario.Progress) -> scenario.Progress:
+    """Shows all of the first module and of the recall; of the other modules, only their folds."""
+    has_folded = False
+
+    def show(line: str) -> None:
+        nonlocal has_folded
+        if not (has_folded and line.startswith(">")) or "fold_recall" in line:
+            progress(f"  {line}")
+        has_folded |= line.startswith("=")
+
+    return show
+
+
+@operation("demo")
+def demo(caller: Caller) -> Comparison:
+    """Watch a scripted agent work on a scratch copy of real code in the real host, with and without foldwork.
+
+    It needs no key and no network, and leaves nothing behind.
+    """
+    with scenario.new_stage() as stage:
+        caller.progress(f"A scripted agent edits a copy of {len(scenario.MODULES)} modules of Python's library.")
+        caller.progress("First in plain DSH...")
+        without = scenario.play(stage, scenario.WITHOUT, lambda line: None)
+        caller.progress("Now with foldwork (> a tool call, = a fold):")
+        with_foldwork = scenario.play(stage, scenario.WITH, _abridged(caller.progress))
+        return Comparison(Measured.of(without), Measured.of(with_foldwork))

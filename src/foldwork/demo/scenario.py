@@ -1,0 +1,132 @@
+"""The demo's job: note at the top of eight modules of Python's own library what each can raise.
+
+The model's replies are scripted. The host, its tools, the files and foldwork are real.
+"""
+
+import ast
+import contextlib
+import re
+import sysconfig
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from foldwork.dsh import launch
+from foldwork.dsh.job import run_job
+from foldwork.dsh.scripted import Reply, Request, ScriptedModel, call, offline_rows, say, think
+from foldwork.errors import Refusal
+
+MODULES = ("shlex", "textwrap", "csv", "fractions", "gzip", "calendar", "pprint", "plistlib")
+MODEL = "deepseek-flash"
+WITH, WITHOUT = "with-foldwork", "without-foldwork"
+"""Each run's session id, and the name of its copy of the code."""
+DETAIL = "No closing quotation"
+QUESTION = "Back to shlex.py: on which line does it complain about a missing quote?"
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A scratch home and a scripted model. Nothing of the user's is read or changed."""
+
+    root: Path
+    model: ScriptedModel
+
+    @property
+    def home(self) -> Path:
+        return self.root / "home"
+
+    @property
+    def environment(self) -> dict[str, str]:
+        plain = {"DSH_PERMISSION_MODE": "workspace-write", "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+        return self.model.environment(self.home) | plain | dict.fromkeys(("TMPDIR", "TEMP"), str(self.root))
+
+
+@dataclass(frozen=True)
+class Run:
+    requests: list[Request]
+    openings: list[Request]
+    """The first request of each turn."""
+    folds: int
+    files_edited: int
+    had_detail: bool
+    """Whether the line asked for was still in the context when the question came."""
+    answer: str
+
+
+@contextlib.contextmanager
+def new_stage() -> Iterator[Stage]:
+    with tempfile.TemporaryDirectory(prefix="foldwork-demo-") as root, contextlib.closing(ScriptedModel()) as model:
+        yield Stage(Path(root).resolve(), model)
+
+
+def play(stage: Stage, name: str, progress: Progress) -> Run:
+    """Do the job, one module to a turn, as `WITH` or `WITHOUT`; then ask about the first module."""
+    project, sources = stage.root / name, _sources()
+    project.mkdir()
+    for file, source in sources.items():
+        (project / file).write_text(source, "utf-8")
+    rows = [*offline_rows(), {"id": "foldwork", "disabled": name == WITHOUT}]
+    with launch.headless(
+        stage.home, project, model=MODEL, rows=rows, env=stage.environment, on_notice=progress
+    ) as host:
+        session, jobs, openings = host.start_session(name), [], []
+
+        def turn(prompt: str, replies: list[Reply]) -> None:
+            stage.model.script(name, *replies)
+            earlier = len(stage.model.of(name))
+            jobs.append(run_job(session, prompt, progress))
+            if jobs[-1].exit_status():
+                raise Refusal(f"The demo's job stopped: {jobs[-1].error or jobs[-1].outcome}")
+            openings.append(stage.model.of(name)[earlier])
+
+        for file, source in sources.items():
+            turn(f"Note at the top of {file} which exceptions it raises.", _annotate(file, source, name == WITH))
+        turn(QUESTION, [_answer_or_recall, _answer])
+    stage.model.scripts.clear()
+    edited = sum((project / file).read_text("utf-8") != source for file, source in sources.items())
+    folds = sum(job.folds for job in jobs)
+    return Run(stage.model.of(name), openings, folds, edited, bool(_line_in(openings[-1])), jobs[-1].answer)
+
+
+def _sources() -> dict[str, str]:
+    library = Path(sysconfig.get_path("stdlib"))
+    return {f"{name}.py": (library / f"{name}.py").read_text("utf-8") for name in MODULES}
+
+
+def _annotate(file: str, source: str, marks_tasks: bool) -> list[Reply]:
+    """What an agent would do about one module. With foldwork it also names the task and sums it up."""
+    raised = Counter(
+        ast.unparse(node.exc.func if isinstance(node.exc, ast.Call) else node.exc)
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Raise) and node.exc
+    )
+    note = f"# Raises: {', '.join(sorted(raised))}"
+    lines = source.splitlines()
+    anchor = next(line for line in lines if line.startswith("__all__ = "))
+    task, counts = f"Note what {file} raises", ", ".join(f"{name} ({count})" for name, count in raised.most_common())
+    summary = f"Read {file} ({len(lines)} lines) and checked it with grep. It raises {counts}. Added `{note}`."
+    begin, end = ([call("task_begin", name=task)], [call("task_end", name=task, summary=summary)])
+    return [
+        [think(f"I need all of {file} first."), *begin * marks_tasks, call("read", file_path=file)],
+        [think("A search will show whether I missed any."), call("grep", pattern=r"\braise\b", path=file)],
+        call("edit", file_path=file, old_string=anchor, new_string=f"{note}\n{anchor}"),
+        [call("grep", pattern="^# Raises", path=file), *end * marks_tasks],
+        say(f"{file} now lists what it raises: {', '.join(sorted(raised))}."),
+    ]
+
+
+def _line_in(request: Request) -> str:
+    found = re.search(rf'\d+: +raise ValueError\("{DETAIL}"\)', request.text)
+    return " ".join(found[0].split()) if found else ""
+
+
+def _answer_or_recall(request: Request) -> Reply:
+    return _answer(request) if _line_in(request) else call("fold_recall", query=DETAIL)
+
+
+def _answer(request: Request) -> Reply:
+    """Only from what the request holds, so that the demo cannot pretend to have recalled it."""
+    return say(f"Line {line}" if (line := _line_in(request)) else "I cannot find it.")

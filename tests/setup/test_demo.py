@@ -1,0 +1,31 @@
+import json
+import os
+import shlex
+from pathlib import Path
+
+from pydantic import TypeAdapter
+from rig import foldwork
+
+from foldwork.demo.command import Comparison
+
+
+def test_the_demo_folds_recalls_and_leaves_nothing_behind(tmp_path):
+    hostile = {
+        "DSH_PERMISSION_MODE": "read-only",
+        "DEEPSEEK_API_KEY": "",
+        "HOME": str(tmp_path),
+        "TMPDIR": str(tmp_path),
+    }
+    done = foldwork("demo", "--json", cwd=tmp_path, env={**os.environ, **hostile, "DSH_HOME": str(tmp_path / "dsh")})
+    assert done.returncode == 0, done.stderr
+    comparison = TypeAdapter(Comparison).validate_python(json.loads(done.stdout))
+    plain, folded = comparison.without, comparison.with_foldwork
+    assert (plain.folds, plain.had_detail, folded.had_detail, folded.files_edited) == (0, True, False, 8)
+    assert folded.totals.prompt_tokens < plain.totals.prompt_tokens / 2
+    lines = Path(shlex.__file__).read_text("utf-8").splitlines()
+    number = next(number for number, line in enumerate(lines, 1) if "No closing quotation" in line)
+    assert folded.answer == f"Line {number}: {lines[number - 1].strip()}"
+    assert f"{folded.totals.prompt_tokens:,}" in comparison.text()
+    assert "scripted" in comparison.text()
+    assert "= fold 1: Note what shlex.py raises" in done.stderr
+    assert list(tmp_path.iterdir()) == []
