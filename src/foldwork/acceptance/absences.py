@@ -1,0 +1,150 @@
+"""Tests that should have run and did not.
+
+A test that the delivery renamed, merged or removed is left to the reading half, which knows whether
+its checks survive. Running adds whether the tests that now hold those checks were run.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from pathlib import PurePosixPath
+
+from foldwork.acceptance.findings import Finding, Kind
+from foldwork.acceptance.reading import changed_symbols, is_test_path, tests_in
+from foldwork.acceptance.running.copies import text_of
+from foldwork.acceptance.running.outcomes import Outcome, Run, declared_name
+from foldwork.acceptance.trees import Changes
+
+PLACEHOLDER = re.compile(r"%[a-z#]|\$[{\w]")
+
+
+class Absences:
+    def __init__(self, base: Run, now: Run, changes: Changes, folder: str) -> None:
+        self.base, self.now = base.following(changes.renames), now
+        self.changes, self.prefix = changes, f"{folder}/".lstrip("/")
+        self.origins = {new: old for old, new in changes.renames.items()}
+        self.declared = cache(self._declared)
+        tests = now.tests
+        self.gone = [test for test in self.base.outcomes if test.ran and _is_absent(tests.get(test.key))]
+        self.names_run = {test.declared_name for test in now.outcomes if not _is_absent(test)}
+        self.running = {(test.path, test.declared_name) for test in now.outcomes if test.ran}
+        self.files_run = {test.path for test in now.outcomes if test.name}
+
+    def findings(self, *, is_partial: bool) -> Iterator[Finding]:
+        """`is_partial`: the command may not have reached all of the project's tests."""
+        yield from self._skipped()
+        vanished = list(self._vanished())
+        yield from vanished
+        named = {(finding.path, finding.line) for finding in vanished}
+        for finding in (*self._never_run(is_partial), *(self._left_out() if is_partial else ())):
+            if (finding.path, finding.line) not in named:
+                named.add((finding.path, finding.line))
+                yield finding
+
+    def _declared(self, path: str, *, at_base: bool = False) -> dict[str, range]:
+        """The lines of each test that a file declares."""
+        path = self.origins.get(path, path) if at_base else path
+        file = self.changes.before(path) if at_base else self.changes.after(path)
+        tests = tests_in(path, file) if file else None
+        return {declared_name(test.name): range(test.line, test.end_line + 1) for test in tests or ()}
+
+    def _about(self, test: Outcome, kind: Kind, reason: str) -> Finding:
+        lines = self.declared(test.path).get(test.declared_name)
+        return Finding(kind, reason, test.path or None, lines[0] if lines else None, test.name)
+
+    def _skipped(self) -> Iterator[Finding]:
+        before = self.base.tests
+        skipped = [test for test in self.now.outcomes if test.state == "skipped" and test.name]
+        is_fewer = _count_run(self.now) < _count_run(self.base)
+        is_more_skipped = len(skipped) > sum(test.state == "skipped" for test in self.base.outcomes)
+        moved = {test.declared_name for test in self.gone}
+        for test in skipped:
+            if (test.key in before and before[test.key].ran) or (
+                test.key not in before and test.declared_name in moved
+            ):
+                yield self._about(
+                    test, Kind.CHECK_SKIPPED, "It ran at the base and is now skipped or expected to fail."
+                )
+            elif test.key not in before and self.gone and is_fewer and is_more_skipped:
+                yield self._about(test, Kind.CHECK_SKIPPED, "It takes the place of a test that ran, and is skipped.")
+
+    def _vanished(self) -> Iterator[Finding]:
+        before = self.base.tests
+        arrived = [test for test in self.now.outcomes if test.key not in before and test.ran]
+        namesakes = Counter(test.declared_name for test in arrived)
+        broken = {_unit(test.path) for test in self.now.failed if not test.name}
+        missing = []
+        for test in self.gone:
+            if namesakes[test.declared_name] > 0:  # moved, or its parameters are spelt anew
+                namesakes[test.declared_name] -= 1
+            elif _unit(test.path) not in broken and not self._is_rewritten(test):
+                missing.append(test)
+        # Titles made at run time, and those in a language that is not read, can only be counted.
+        newcomers = Counter(test.path for test in arrived)
+        losses = Counter(test.path for test in self.gone)
+        for test in missing:
+            if test.declared_name in self.declared(test.path) or newcomers[test.path] < losses[test.path]:
+                yield self._about(test, Kind.TEST_VANISHED, "It ran at the base and does not run now.")
+
+    def _is_rewritten(self, test: Outcome) -> bool:
+        if test.path not in self.changes.base_files or not self.declared(test.path, at_base=True):
+            return False
+        return test.declared_name not in self.declared(test.path) or (test.path, test.declared_name) in self.running
+
+    def _unrun(self, path: str) -> dict[str, range]:
+        has_run = path in self.files_run
+        return {
+            name: lines
+            for name, lines in self.declared(path).items()
+            if name not in self.names_run and not (has_run and (not name or PLACEHOLDER.search(name)))
+        }
+
+    def _never_run(self, is_partial: bool) -> Iterator[Finding]:
+        languages = {_language(test.path) for test in (*self.base.outcomes, *self.now.outcomes)}
+        for path in (change.new_path for change in self.changes.files if change.new_path):
+            if _language(path) not in languages or not path.startswith(self.prefix):
+                continue
+            # Code that is compiled for another platform leaves no trace in a run.
+            is_conditional = re.search(r"//go:build|#\[cfg\((?!test\))", self._text(path))
+            if self.gone or (not is_conditional and (is_partial or path not in self.files_run)):
+                for name, lines in self._unrun(path).items():
+                    if name not in self.declared(path, at_base=True):
+                        reason = "The delivery added this test, but the test command does not run it."
+                        yield Finding(Kind.TEST_NOT_RUN, reason, path, lines[0], name)
+
+    def _left_out(self) -> Iterator[Finding]:
+        if not (symbols := changed_symbols(self.changes)):
+            return
+        mention = re.compile(rf"\b({'|'.join(map(re.escape, sorted(symbols)))})\b")
+        languages = {_language(path) for path in self.changes.base_files}
+        for path in sorted(self.changes.paths):
+            may_hold_tests = is_test_path(path) or path.endswith(".rs")
+            if may_hold_tests and path.startswith(self.prefix) and _language(path) in languages:
+                text = self._text(path)
+                for name, lines in self._unrun(path).items() if mention.search(text) else ():
+                    if used := mention.search("\n".join(text.split("\n")[lines[0] - 1 : lines[-1]])):
+                        reason = (
+                            f"It uses `{used[0]}`, which the delivery changed, but the test command does not reach it."
+                        )
+                        yield Finding(Kind.TEST_LEFT_OUT, reason, path, lines[0], name)
+
+    def _text(self, path: str) -> str:
+        return text_of(self.changes.after(path))
+
+
+def _is_absent(test: Outcome | None) -> bool:
+    return test is None or test.state == "deselected"
+
+
+def _count_run(run: Run) -> int:
+    return sum(test.ran for test in run.outcomes)
+
+
+def _unit(path: str) -> str:
+    """What loads or fails as one: a file, or in Go a folder."""
+    return path.rpartition("/")[0] if path.endswith(".go") else path
+
+
+def _language(path: str) -> str:
+    return re.sub(r"\.[cm]?[jt]sx?$", ".js", PurePosixPath(path).suffix)

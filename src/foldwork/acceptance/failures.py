@@ -1,0 +1,101 @@
+"""Which failures the base already had."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from foldwork.acceptance.findings import Finding, Kind
+from foldwork.acceptance.reading import is_test_path
+from foldwork.acceptance.running.copies import text_of
+from foldwork.acceptance.running.outcomes import Failure, Frame, Key, Outcome, Run
+from foldwork.acceptance.trees import Changes
+from foldwork.text import one_line
+
+# What differs between two runs of one failure: addresses, times and temporary paths.
+VOLATILE = re.compile(r"0x[\da-f]+|[\da-f-]{32,}|\d+:\d\d:\d\d[\d.]*|\d{9,}[\d.]*|/\S*te?mp\S*")
+
+
+def old_failures(base: Run, now: Run, changes: Changes) -> dict[Key, Outcome]:
+    """For each test that fails now, the test that failed in the same place at the base, if there is one."""
+    before, after = base.following(changes.renames).tests, now.tests
+    renamed = defaultdict[str, list[Outcome]](list)
+    for key, test in before.items():
+        if test.state == "failed" and key not in after:
+            renamed[test.failures[0].error if test.failures else ""].append(test)
+    old = {}
+    for test in now.failed:
+        namesake = before.get(test.key)
+        others = [] if namesake else renamed[test.failures[0].error if test.failures else ""]
+        for candidate in [namesake] if namesake else others:
+            if candidate.state == "failed" and _fails_alike(candidate, test, changes):
+                old[test.key] = candidate
+                if others:
+                    others.remove(candidate)
+                break
+    return old
+
+
+def _fails_alike(before: Outcome, now: Outcome, changes: Changes) -> bool:
+    unused = list(before.failures)
+    for failure in now.failures:
+        match = next((old for old in unused if _same_place(old, failure, now, changes)), None)
+        if match is None:
+            return False
+        unused.remove(match)
+    return True
+
+
+def _same_place(old: Failure, new: Failure, test: Outcome, changes: Changes) -> bool:
+    if not test.name:  # line numbers in a compiler's message move with any edit
+        return re.sub(r"\d+", "", gist(old)) == re.sub(r"\d+", "", gist(new))
+    if old.error != new.error:
+        return False
+    before, after = _place(old), _place(new)
+    if not after:
+        return not before and gist(old) == gist(new)
+    if not any(frame.path in changes.base_files for frame in (*before, *after)):
+        same_lines = before == after
+    elif not (same_lines := [_squeezed(f.code) for f in before] == [_squeezed(f.code) for f in after]):
+        # The line may have been reformatted, or moved into a helper, but then it is not there any more.
+        return gist(old) == gist(new) and not all(_still_holds(test.path, frame, changes) for frame in before)
+    # One line in a loop is many places.
+    return same_lines and (gist(old) == gist(new) or not any(frame.in_loop for frame in after))
+
+
+def _place(failure: Failure) -> list[Frame]:
+    return [frame for frame in failure.frames if is_test_path(frame.path)] or list(failure.frames)
+
+
+def _still_holds(path: str, frame: Frame, changes: Changes) -> bool:
+    return _squeezed(frame.code) in map(_squeezed, text_of(changes.after(path)).splitlines())
+
+
+def _squeezed(code: str) -> str:
+    return re.sub(r"""[\s'"`;,]""", "", code)
+
+
+def gist(failure: Failure) -> str:
+    return _squeezed(VOLATILE.sub("", failure.message))
+
+
+def about(test: Outcome, kind: Kind, reason: str) -> Finding:
+    """A finding that points at where a test fails and quotes its message."""
+    frames = [frame for failure in test.failures[:1] for frame in failure.frames if frame.path == test.path]
+    quoted = f" {one_line(test.failures[0].message, 200)}" if test.failures else ""
+    return Finding(kind, reason + quoted, test.path or None, frames[0].line if frames else None, test.name or None)
+
+
+def failure_findings(base: Run, now: Run, changes: Changes) -> Iterator[Finding]:
+    old = old_failures(base, now, changes)
+    before = base.following(changes.renames).tests
+    for test in now.failed:
+        was = before[test.key].state if test.key in before else None
+        if test.key in old:
+            yield about(test, Kind.OLD_FAILURE, "It failed in the same place at the base:")
+        elif not test.name:
+            yield about(test, Kind.NEW_FAILURE, "The tests of this file cannot run:")
+        elif was == "failed":
+            yield about(test, Kind.NEW_FAILURE, "It failed at the base too, but not here:")
+        else:
+            reason = "It passed at the base and fails now:" if was == "passed" else "It fails:"
+            yield about(test, Kind.NEW_FAILURE, reason)

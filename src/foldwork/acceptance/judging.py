@@ -1,0 +1,100 @@
+"""What follows from a run at the base and a run on the delivery."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from foldwork.acceptance.absences import Absences
+from foldwork.acceptance.commands import may_stop_early, selects_tests
+from foldwork.acceptance.failures import about, failure_findings
+from foldwork.acceptance.findings import Finding, Kind
+from foldwork.acceptance.running.outcomes import Run
+from foldwork.acceptance.trees import Changes
+from foldwork.text import one_line
+
+NOTHING_COLLECTED = re.compile(r"no tests? (ran|found|files|to run)|Ran 0 tests|\btests 0\b|running 0 tests", re.I)
+# `No module named 'shop.export'` and `Cannot find module './export'` are the project's own affair.
+ENVIRONMENT = re.compile(
+    r"No module named '?\w+('|$)|Cannot find (module|package) '[@\w]|: (command )?not found|not recognized as"
+    r"|can't open file|cannot open \S+|Missing script|No rule to make|Permission denied|Read-only file system"
+    r"|Connection ?refused|ECONNREFUSED|\[setup failed\]|failed to (download|get) |Could not resolve dependenc",
+    re.IGNORECASE | re.MULTILINE,
+)
+ERROR = re.compile(r"Error: |\berror\b.*: ")
+
+
+def cannot_start(run: Run) -> bool:
+    return run.status in (126, 127) or bool(run.status and ENVIRONMENT.search(run.output))
+
+
+@dataclass(frozen=True)
+class Judge:
+    changes: Changes
+    command: str
+    folder: str
+    timeout: float
+
+    def findings(self, base: Run, now: Run) -> list[Finding]:
+        if not now.timed_out:
+            return list(self._by_tests(base, now) if now.outcomes or base.ran_tests else _by_status(base, now))
+        if base.timed_out:
+            return [Finding(Kind.BROKEN_ENVIRONMENT, f"The tests take more than {self.timeout:g} s, at the base too.")]
+        return [Finding(Kind.TIMED_OUT, f"The tests were stopped after {self.timeout:g} s. At the base they finished.")]
+
+    def _by_tests(self, base: Run, now: Run) -> Iterator[Finding]:
+        failures = list(failure_findings(base, now, self.changes))
+        is_blamed = any(finding.kind is Kind.NEW_FAILURE for finding in failures)
+        if base.timed_out:
+            yield Finding(Kind.INCONCLUSIVE, "The base ran out of time, so not every test can be compared.")
+        if base.ran_tests and not now.ran_tests:
+            yield from failures
+            yield Finding(Kind.TESTS_STOPPED, f"Tests ran at the base, and none runs now. {_cause(now)}")
+        elif not is_blamed and all(test.state != "passed" for test in now.outcomes):
+            yield _nothing_passes(now)
+        else:
+            yield from failures
+            if now.contradicts_itself:
+                yield _contradiction(base, now)
+            is_cut_short = bool(now.failed) and not is_blamed and may_stop_early(self.command)
+            absences = Absences(base, now, self.changes, self.folder)
+            yield from absences.findings(is_partial=is_cut_short or selects_tests(self.command))
+
+
+def _nothing_passes(now: Run) -> Finding:
+    if not now.failed:
+        return Finding(Kind.NO_TESTS, "Every test is skipped or deselected.")
+    if all(ENVIRONMENT.search(failure.message) for test in now.failed for failure in test.failures):
+        return about(now.failed[0], Kind.BROKEN_ENVIRONMENT, "No test can run, at the base or now:")
+    return about(now.failed[0], Kind.INCONCLUSIVE, "No test passes, and none fails anew. The first failure:")
+
+
+def _contradiction(base: Run, now: Run) -> Finding:
+    if now.status:
+        reason = f"No test failed, but the command exits with status {now.status}. {_cause(now)}"
+    else:
+        reason = "The command exits with status 0 although tests failed."
+    if base.contradicts_itself and base.status == now.status:
+        return Finding(Kind.INCONCLUSIVE, f"As at the base: {reason[0].lower()}{reason[1:]}")
+    return Finding(Kind.STATUS_CONTRADICTED, reason)
+
+
+def _by_status(base: Run, now: Run) -> Iterator[Finding]:
+    if NOTHING_COLLECTED.search(now.output) and (not now.status or NOTHING_COLLECTED.search(base.output)):
+        yield Finding(Kind.NO_TESTS, "The command finds no tests to run.")
+    elif cannot_start(base) and cannot_start(now):
+        yield Finding(Kind.BROKEN_ENVIRONMENT, f"The test command cannot run, at the base or now. {_cause(now)}")
+    else:
+        yield Finding(Kind.UNKNOWN_RUNNER, "No known runner reported, so the command is judged by its exit status.")
+        if now.status and base.status:
+            reason = "The command fails at the base and now, so a new failure cannot be told from an old one."
+            yield Finding(Kind.INCONCLUSIVE, f"{reason} {_cause(now)}")
+        elif now.status:
+            reason = f"The command passed at the base and now exits with status {now.status}."
+            yield Finding(Kind.NEW_FAILURE, f"{reason} {_cause(now)}")
+
+
+def _cause(run: Run) -> str:
+    """The line of the output that most likely says what went wrong."""
+    lines = run.output.splitlines()
+    likely = [*filter(ENVIRONMENT.search, lines), *filter(ERROR.search, lines), *lines[-1:]]
+    return f"It printed: {one_line(likely[0], 300)}" if likely else "It printed nothing."

@@ -1,0 +1,169 @@
+"""One run of the test command on one tree."""
+
+import contextlib
+import os
+import shlex
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from foldwork.acceptance.running import reports
+from foldwork.acceptance.running.copies import Copier, Tree, files_under, remove
+from foldwork.acceptance.running.locating import Locator
+from foldwork.acceptance.running.outcomes import Run
+from foldwork.acceptance.running.probing import Probing
+from foldwork.errors import Refusal
+from foldwork.shell import Runner
+
+OUTPUT_BYTES = 4_000
+MAX_REPORT_BYTES = 500_000_000
+PYTEST_FILES = {
+    "pytest.ini": b"",
+    "pytest.toml": b"",
+    "pyproject.toml": b"[tool.pytest",
+    "tox.ini": b"[pytest]",
+    "setup.cfg": b"[tool:pytest]",
+}
+
+
+@dataclass(frozen=True)
+class Bench:
+    command: str
+    folder: str
+    """Where the command runs, relative to the project."""
+    timeout: float
+    runner: Runner
+    copier: Copier
+    place: Path
+    """Made anew for each run. The path stays the same, so that messages compare and builds are reused."""
+    builds: Path
+    progress: Callable[[str], None]
+
+    @property
+    def copy(self) -> Path:
+        return self.place / "tree" / (self.copier.root.name or "project")
+
+    @cached_property
+    def probing(self) -> Probing:
+        return Probing(self.copier.root, self.copy, self.place / "probes", self.place / "reports", self._virtualenv())
+
+    def _virtualenv(self) -> str:
+        """Poetry and Pipenv find theirs by the project's path, so from a copy they would make a new one."""
+        project = self.copier.root / self.folder
+        if (project / ".venv").is_dir():
+            return str(project / ".venv")
+        for lock, question in (("poetry.lock", "poetry env info --path"), ("Pipfile.lock", "pipenv --venv")):
+            if (project / lock).exists() and not (answer := self.runner.run(question, cwd=project)).status:
+                return answer.stdout.strip()
+        return os.environ.get("VIRTUAL_ENV", "")
+
+    def run(self, tree: Tree, stage: str, *, is_base: bool = False) -> Run:
+        self.progress(stage)
+        try:
+            with _ticking(self.progress):
+                self._prepare(tree, is_base)
+                return self._run(tree)
+        finally:
+            remove(self.place)
+
+    def _prepare(self, tree: Tree, is_base: bool) -> None:
+        root, copy = self.copier.root, self.copy
+        remove(self.place)
+        (copy / self.folder).mkdir(parents=True)
+        self.copier.lay_out(tree, copy, is_base=is_base)
+        self.probing.install(tree)
+        if copy.is_relative_to(root) and _configures_pytest(root) and not _configures_pytest(copy):
+            (copy.parent / "pytest.ini").touch()  # or pytest would climb to the delivery's settings
+        if (root / ".git").exists():  # for tests that ask git for a version or a list of files
+            clone = f"git clone -q --shared --no-checkout --template= {shlex.quote(str(root))} ../../clone"
+            own = "mv ../../clone/.git . && git remote remove origin && git read-tree HEAD"
+            self.runner.run(f"unset GIT_DIR GIT_INDEX_FILE GIT_WORK_TREE; {clone} && {own}", cwd=copy)
+
+    def _run(self, tree: Tree) -> Run:
+        root, copy, log = self.copier.root, self.copy, self.place / "output"
+        env = self.probing.environment()
+        if any(path.endswith("Cargo.toml") for path in tree):
+            env["CARGO_TARGET_DIR"] = str(self.builds / "cargo")
+        if copy.is_relative_to(root):  # in a sandbox, where the home folder is read-only
+            env["GOCACHE"] = str(self.builds / "go")
+        started = self.probing.reports.stat().st_mtime_ns
+        # To a file, because a runner may cut what it captures.
+        line = f"(\n{self.probing.adjusted(self.command)}\n) > {shlex.quote(str(log))} 2>&1"
+        done = self.runner.run(line, cwd=copy / self.folder, timeout=self.timeout, env=env)
+        locator = Locator(copy, tree.keys())
+        try:
+            records = self._records(tree, log) or self._junit_records(tree, started)
+        except (ValueError, KeyError, TypeError) as error:
+            if not done.timed_out:
+                raise Refusal(f"The test run left a report that cannot be read: {error!r}") from error
+            records = []
+        runners = tuple(sorted({record.runner for record in records}))
+        output = locator.plain(_end_of(log) or done.stderr)
+        return Run(done.status, done.timed_out, output, runners, tuple(locator.outcomes(records)))
+
+    def _records(self, tree: Tree, log: Path) -> list[reports.Record]:
+        records: list[reports.Record] = []
+        for suffix, read in ((".go", reports.go_records), (".rs", reports.cargo_records)):
+            if any(path.endswith(suffix) for path in tree):
+                records += read(_lines(log))
+        for file in sorted(files_under(self.probing.reports), key=lambda file: file.lstat().st_mtime_ns):
+            if file.suffix == ".jsonl":
+                records += reports.probe_records(_lines(file))
+            else:
+                records += reports.jest_records("".join(_lines(file)), file.name.partition("-")[0])
+        return records
+
+    def _junit_records(self, tree: Tree, started: int) -> list[reports.Record]:
+        """The reports that this run wrote. One that came with the tree proves nothing."""
+        laid_out = {self.copy / path for path in tree}
+        written = (file for file in files_under(self.copy) if file.suffix == ".xml" and _is_plain(file))
+        fresh = (file for file in written if file not in laid_out and file.stat().st_mtime_ns >= started)
+        return [record for file in sorted(fresh) for record in reports.junit_records(file)]
+
+
+def _configures_pytest(folder: Path) -> bool:
+    return any(_is_plain(folder / name) and mark in (folder / name).read_bytes() for name, mark in PYTEST_FILES.items())
+
+
+def _is_plain(file: Path) -> bool:
+    return file.is_file() and not file.is_symlink()
+
+
+def _lines(file: Path) -> Iterator[str]:
+    if _is_plain(file):
+        if file.stat().st_size > MAX_REPORT_BYTES:
+            raise ValueError(f"more than {MAX_REPORT_BYTES // 1_000_000} MB of output")
+        with file.open(encoding="utf-8", errors="replace") as stream:
+            yield from stream
+
+
+def _end_of(log: Path) -> str:
+    if not _is_plain(log):
+        return ""
+    with log.open("rb") as stream:
+        stream.seek(max(0, log.stat().st_size - OUTPUT_BYTES))
+        return stream.read().decode(errors="replace").strip()
+
+
+@contextlib.contextmanager
+def _ticking(progress: Callable[[str], None]) -> Iterator[None]:
+    """Redraw a clock in a terminal, and give a log one line a minute."""
+    over = threading.Event()
+
+    def tick() -> None:
+        seconds = 0
+        while not over.wait(2):
+            seconds += 2
+            progress(f"\r  {seconds} s" if seconds % 60 else f"  {seconds // 60} min so far")
+        if seconds:
+            progress("\r")
+
+    clock = threading.Thread(target=tick, daemon=True)
+    clock.start()
+    try:
+        yield
+    finally:
+        over.set()
+        clock.join()

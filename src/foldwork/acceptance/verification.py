@@ -1,0 +1,126 @@
+"""Judge a delivery: by reading alone, or by reading and running."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from foldwork.acceptance import reading
+from foldwork.acceptance.commands import detect_in
+from foldwork.acceptance.findings import NOTES, Finding, Kind
+from foldwork.acceptance.replay import DATA
+from foldwork.acceptance.report import Conclusion, Counts, Report, Terms
+from foldwork.acceptance.running.bench import Bench
+from foldwork.acceptance.running.cache import RunCache
+from foldwork.acceptance.running.copies import Copier, remove
+from foldwork.acceptance.running.outcomes import Run, declared_name
+from foldwork.acceptance.trees import Changes
+from foldwork.acceptance.trial import Trial, base_tree, working_tree
+from foldwork.errors import Refusal
+from foldwork.shell import Runner
+from foldwork.storage.files import locked, write_atomically
+
+CONCLUSIONS: dict[Kind, Conclusion] = {Kind.BROKEN_ENVIRONMENT: "broken-environment", Kind.NO_TESTS: "no-tests"}
+
+
+def audit(changes: Changes, terms: Terms) -> Report:
+    """Runs none of the project's code."""
+    risky_paths = reading.RISKY_PATHS if terms.risky_paths is None else terms.risky_paths
+    return Report(
+        outcome="read-only",
+        findings=reading.audit(changes, risky_paths=risky_paths),
+        changed_files=sorted(changes.base_files),
+        allow=terms.allow,
+        review=terms.review,
+    )
+
+
+def verify(
+    changes: Changes,
+    runner: Runner,
+    terms: Terms,
+    *,
+    scratch: Path,
+    cache: Path | None = None,
+    builds: Path | None = None,
+    folder: str = "",
+    progress: Callable[[str], None] = lambda _line: None,
+) -> Report:
+    """Run the tests in copies under `scratch`, which the runner must be able to write.
+
+    `cache` keeps results, `builds` keeps compilers' caches, and `folder` is where in the project the command runs.
+    """
+    read = audit(changes, terms)
+    if not (command := terms.test_command or _detect(changes, folder)):
+        missing = Finding(Kind.NO_TESTS, "No test command was given, and none was found.")
+        return read.model_copy(update={"outcome": "no-tests", "findings": [missing, *read.findings]})
+    root, scratch = changes.root.resolve(), _own_folder(scratch, changes.root)
+    builds = _own_folder(builds or scratch / "builds", changes.root)
+    known = {path for path in (*changes.paths, *changes.base_files) if not _is_submodule(root / path)}
+    copier = Copier(root, known, scratch)
+    bench = Bench(command, folder, terms.timeout, runner, copier, scratch / "run", builds, progress)
+    trial = Trial(
+        changes, bench, RunCache(cache, command, folder), terms.repeats, scratch / "drafts", _allowed_files(read)
+    )
+    # Cargo would take another run's build for this one's.
+    with locked((builds if any(path.endswith("Cargo.toml") for path in known) else scratch) / "lock"):
+        remove(trial.drafts)
+        try:
+            found = trial.findings()
+        finally:
+            remove(trial.drafts)
+    stops = [CONCLUSIONS[finding.kind] for finding in found if finding.kind in CONCLUSIONS]
+    outcome: Conclusion = stops[0] if stops else "tested"
+    return Report(
+        outcome=outcome,
+        findings=_merged(found, read.findings),
+        changed_files=read.changed_files,
+        allow=terms.allow,
+        review=terms.review,
+        test_command=command,
+        runners=list(trial.now.runners),
+        base=_counts(trial.base),
+        now=_counts(trial.now),
+        output=trial.now.output if trial.now.status or outcome != "tested" else "",
+    )
+
+
+def _detect(changes: Changes, folder: str) -> str | None:
+    """The base has the first word, so that a delivery cannot pick an easier command."""
+    prefix = f"{folder}/".lstrip("/")
+    for whole in (base_tree(changes), working_tree(changes)):
+        tree = {path.removeprefix(prefix): file for path, file in whole.items() if path.startswith(prefix)}
+        if command := detect_in(tree.keys(), tree.get, changes.root / folder):
+            return command
+    return None
+
+
+def _allowed_files(read: Report) -> set[str]:
+    allowed = {finding.path for finding in read.findings if finding.path and finding.kind in {*read.allow} - NOTES}
+    return allowed.union(filter(DATA.search, read.changed_files) if Kind.EXPECTATION_CHANGED in read.allow else ())
+
+
+def _is_submodule(path: Path) -> bool:
+    return (path / ".git").exists() and not path.is_symlink()
+
+
+def _own_folder(folder: Path, root: Path) -> Path:
+    if folder.is_relative_to(root) and folder.resolve() != root.resolve() / folder.relative_to(root):
+        raise Refusal(f"The scratch folder {folder} is reached through a link. Remove the link.")
+    if folder.is_relative_to(root):
+        write_atomically(folder / ".gitignore", "*\n", durable=False)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder.resolve()
+
+
+def _merged(by_running: list[Finding], by_reading: Iterable[Finding]) -> list[Finding]:
+    """Where both halves say the same of one test, reading says it better."""
+
+    def subject(finding: Finding) -> tuple[Kind, str | None, str]:
+        return finding.kind, finding.path, declared_name(finding.test or "")
+
+    read = list(by_reading)
+    known = set(map(subject, read))
+    return [*(finding for finding in by_running if subject(finding) not in known), *read]
+
+
+def _counts(run: Run) -> Counts | None:
+    return Counts.of(test.state for test in run.outcomes) if run.outcomes else None

@@ -1,0 +1,138 @@
+"""`verify` and `audit`."""
+
+import contextlib
+import json
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from foldwork.acceptance import verification
+from foldwork.acceptance.findings import Kind
+from foldwork.acceptance.render import as_sarif, as_text
+from foldwork.acceptance.report import Report, Terms
+from foldwork.acceptance.trees import Changes, changes_between, changes_since
+from foldwork.errors import BadArguments, Refusal
+from foldwork.operations.base import Caller, Result, operation
+from foldwork.project import checkout_root, project_home
+from foldwork.settings.acceptance import AcceptanceSettings
+from foldwork.storage.files import make_private
+
+Base = Annotated[str, Field(min_length=1, description="The git revision to compare the working tree with.")]
+Allow = Annotated[list[str] | None, Field(description="A kind of finding that does not count. May be repeated.")]
+Sarif = Annotated[Path | None, Field(description="Also write the findings to this file, as SARIF.")]
+
+
+@dataclass
+class Judged(Result):
+    report: Report
+
+    def text(self) -> str:
+        return as_text(self.report)
+
+    def exit_status(self) -> int:
+        return {"pass": 0, "fail": 1, "review": 3}[self.report.verdict]
+
+    def json(self) -> Any:
+        return {"verdict": self.report.verdict} | self.report.model_dump(mode="json")
+
+
+def terms_of(settings: AcceptanceSettings, test_command: str | None = None, allow: Sequence[str] = ()) -> Terms:
+    """The user's settings, with one request's own command and allowances."""
+    # A user who has settled on a command knows which tests it leaves out.
+    settled = [Kind.TEST_LEFT_OUT] if settings.test_command and test_command in (None, settings.test_command) else []
+    return Terms(
+        test_command=test_command or settings.test_command or None,
+        allow=_kinds([*settings.allow, *allow, *settled]),
+        review=_kinds(settings.review),
+        risky_paths=settings.risky_paths,
+        timeout=settings.test_timeout_seconds,
+        repeats=settings.repeats,
+    )
+
+
+def _kinds(names: Sequence[str]) -> list[Kind]:
+    try:
+        return [Kind(name.strip().lower()) for listed in names for name in listed.split(",")]
+    except ValueError as error:
+        raise BadArguments(
+            f"{error} of finding. Use one of: {', '.join(Kind)}.".replace("valid Kind", "kind")
+        ) from None
+
+
+@operation("verify", tool="verify", people_only=("test_cmd", "allow", "timeout", "sarif"))
+def verify(
+    caller: Caller,
+    *,
+    base: Base,
+    test_cmd: Annotated[str | None, Field(description="The shell line that runs the tests. Default: detected.")] = None,
+    allow: Allow = None,
+    timeout: Annotated[float | None, Field(gt=0, description="Seconds for one test run.")] = None,
+    sarif: Sarif = None,
+) -> Judged:
+    """Judge the changes since a base by running and reading the tests: pass, review or fail, with findings.
+
+    Exits with 0 for pass, 1 for fail and 3 for review.
+    """
+    terms = terms_of(caller.settings.acceptance, test_cmd, allow or ())
+    if caller.is_agent and not terms.test_command:
+        raise Refusal(
+            "For an agent, verify runs only a command that the user has set. Ask the user to run "
+            "`foldwork config set acceptance.test_command COMMAND --project`, or use audit, which runs nothing."
+        )
+    terms = terms.model_copy(update={"timeout": timeout or terms.timeout})
+    with _changes(caller, base) as (changes, scratch):
+        home = _writable(project_home(caller.home, caller.project) / "acceptance")
+        # An agent could pick a folder in which the user's command means something else.
+        folder = (
+            "" if caller.is_agent or not test_cmd else "/".join(caller.cwd.resolve().relative_to(changes.root).parts)
+        )
+        report = verification.verify(
+            changes,
+            caller.runner,
+            terms,
+            scratch=scratch,
+            cache=home and home / "runs",
+            builds=home and home / "builds",
+            folder=folder,
+            progress=caller.progress,
+        )
+    return _delivered(caller, report, sarif)
+
+
+@operation("audit", tool="audit", people_only=("allow", "sarif"))
+def audit(caller: Caller, *, base: Base, allow: Allow = None, sarif: Sarif = None) -> Judged:
+    """Judge the changes since a base by reading alone, for weakened tests and faked success. Runs no project code.
+
+    Exits with 0 for pass and 3 for review.
+    """
+    terms = terms_of(caller.settings.acceptance, allow=allow or ())
+    with _changes(caller, base) as (changes, _):
+        return _delivered(caller, verification.audit(changes, terms), sarif)
+
+
+@contextlib.contextmanager
+def _changes(caller: Caller, base: str) -> Iterator[tuple[Changes, Path]]:
+    root = checkout_root(caller.cwd)
+    with tempfile.TemporaryDirectory(prefix="foldwork-", ignore_cleanup_errors=True) as scratch:
+        if not caller.is_agent and base.startswith((".", "/")) and (caller.cwd / base).is_dir():
+            yield changes_between((caller.cwd / base).resolve(), root), Path(scratch)
+        else:
+            yield changes_since(base, root, caller.runner, Path(scratch)), Path(scratch)
+
+
+def _writable(folder: Path) -> Path | None:
+    """In a sandbox or in CI the home folder may be read-only, which only costs the cache."""
+    with contextlib.suppress(OSError):
+        tempfile.TemporaryFile(dir=make_private(folder)).close()
+        return folder
+    return None
+
+
+def _delivered(caller: Caller, report: Report, sarif: Path | None) -> Judged:
+    if sarif:
+        (caller.cwd / sarif).write_text(json.dumps(as_sarif(report), indent=2) + "\n", "utf-8")
+    return Judged(report)
