@@ -235,6 +235,7 @@ def test_nothing_is_written_in_the_project_when_read_only(quick):
 def test_slash_commands_in_both_languages(quick):
     assert "Entries: none yet" in quick.command("/project")["text"]
     assert quick.command('/project add constraint "Use pnpm" --body "Never npm"')["text"].startswith("Remembered con-")
+    assert "Never npm" in quick.command("/project search why not npm?")["text"]
     assert quick.command("/module update docs --path docs")["text"] == "Saved module docs."
     assert "module-docs/SKILL.md: up to date" in quick.command("/project export all")["text"]
     assert quick.command("/module use nope") == {"kind": "error", "text": "There is no module nope. Modules: docs."}

@@ -15,6 +15,7 @@ _LABEL = "project-memory"
 _SENTENCE = re.compile(r"\s*.{1,160}?(?:[.!?](?=\s)|[。！？]|$)|\s*.{1,160}", re.MULTILINE)
 _DETAIL_CHARS = 200
 _SHORTEST_LINE = 8
+_WHERE = {"module": " (project_module)", "card line": " (project_module)", "breaking contract": ' (module="*")'}
 _KINDS: dict[EntryType, tuple[str, str]] = {
     "constraint": ("Constraints", "constraint"),
     "decision": ("Decisions", "decision"),
@@ -121,7 +122,11 @@ class _Brief:
         counts = Counter[str]()
         for section in self.sections:
             counts[section.noun] += section.total - section.shown
-        left = [(count, f"{noun}{'s' * (count > 1)}") for noun, count in counts.items() if noun and count]
+        left = [
+            (count, f"{noun}{'s' * (count > 1)}{_WHERE.get(noun, '')}")
+            for noun, count in counts.items()
+            if noun and count
+        ]
         shown = "".join(self.notes.items[: self.notes.shown]).removeprefix("\n")
         if unseen := len(self._store.notes) - len(shown):
             left.insert(0, (unseen, f'characters of pinned notes (query="{NOTES}")'))

@@ -1,5 +1,6 @@
 // Opens a session beside the caller's: the same sandbox root, tools and permissions, in another working directory.
 import { randomUUID } from 'node:crypto'
+import { noteMessage } from './folds.js'
 
 export default (ctx) => {
   async function create(caller, sessionId) {
@@ -19,6 +20,18 @@ export default (ctx) => {
     if (state?.approval) to.append('approval/policy', { policy: state.approval })
   }
 
+  // The Web UI hides a session that has had no turn, and hands it out as the next "New Session".
+  async function playEmptyTurn(agent) {
+    const skip = (step, next) => step.agent.id === agent.id ? { kind: 'enter', messages: [] } : next()
+    const stopSkipping = ctx.on('agent/pre-step', skip, { prepend: true }) // so no request is made
+    try {
+      agent.followup(noteMessage({ text: '', data: {} }))
+      await agent.whenIdle()
+    } finally {
+      stopSkipping()
+    }
+  }
+
   return {
     async openSession({ session, directory, title }) {
       const caller = ctx.agents.get(session)
@@ -26,6 +39,7 @@ export default (ctx) => {
       const created = await create(caller, sessionId)
       const agent = ctx.agents.get(sessionId)
       copyPermissions(caller.session, agent.session)
+      await playEmptyTurn(agent)
       await ctx.workingDirectory.set(agent, directory, new AbortController().signal)
       ctx.get('sessionTitle')?.rename(agent.session, title)
       await ctx.sessions.flush(agent.session)

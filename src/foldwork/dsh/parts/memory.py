@@ -24,6 +24,9 @@ from foldwork.transcript import Message, Note
 def _project_command(caller: Caller, line: str) -> Result:
     from foldwork.operations.commandline import run_line
 
+    verb, _, query = line.partition(" ")
+    if verb == "search" and "--" not in query:  # nobody quotes a search
+        return operations.recall.invoke(caller, {"query": query})
     verbs = {op.command.split()[1]: op for op in operations.PROJECT_COMMANDS if op.command}
     result = run_line(verbs, caller, line or "status")
     return result if result.text() else Said(tr("Nothing is remembered yet.", "尚未记住任何内容。"))
