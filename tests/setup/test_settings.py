@@ -149,6 +149,13 @@ def test_tables_that_are_split_over_the_file_can_be_changed(home, project):
     assert load_settings(home, project) == Settings(language="zh")
 
 
+def test_a_change_lands_in_its_project_or_not_at_all(home, project):
+    write(home, text := f"[projects]\n'{project}'.language = 'zh'\n")
+    with pytest.raises(BadSettings, match="by hand"):
+        save_settings(home, {"folding.mode": "off"}, project)
+    assert config_path(home).read_text("utf-8") == text
+
+
 def test_every_default_survives_being_saved(home):
     defaults = flattened(Settings().model_dump(mode="json"))
     assert defaults.keys() == setting_fields().keys()

@@ -41,8 +41,7 @@ def load_settings(home: Path, project: Path | None = None) -> Settings:
 def stored_settings(home: Path, project: Path | None = None) -> Values:
     """What the file itself sets, good or bad: for `project` alone, or else for all projects."""
     path = config_path(home)
-    table = _parse(path, _read(path))
-    return _own(table, project) if project else _shared(table)
+    return _stored(_parse(path, _read(path)), project)
 
 
 def save_settings(home: Path, changes: Mapping[str, Any], project: Path | None = None) -> None:
@@ -53,7 +52,7 @@ def save_settings(home: Path, changes: Mapping[str, Any], project: Path | None =
     with locked(make_private(path.parent) / "config.lock"):
         text = _read(path) or f"version = {VERSION}\n"
         table, document = _parse(path, text), tomlkit.parse(text)
-        stored = _own(table, project) if project else _shared(table)
+        stored = _stored(table, project)
         if unknown := [
             k for k, v in changes.items() if k not in setting_fields() and (v is not None or k not in stored)
         ]:
@@ -66,7 +65,11 @@ def save_settings(home: Path, changes: Mapping[str, Any], project: Path | None =
             return tomlkit.dumps(document)
 
         typed = {key: from_text(key, value) if isinstance(value, str) else value for key, value in changes.items()}
-        settings, problems = _resolve(_parse(path, put(typed)), project)
+        changed = _parse(path, put(typed))
+        # tomlkit puts a new table in the wrong place below dotted keys.
+        if any((key in _stored(changed, project)) == (value is None) for key, value in changes.items()):
+            raise BadSettings(f"{path}: {tr('make this change by hand, in an editor', '请在编辑器中手动修改')}")
+        settings, problems = _resolve(changed, project)
         # Old faults elsewhere in the file do not stand in the way, or two of them could never be mended.
         old = _resolve(table, project)[1]
         touched = {_label(key, project) for key in changes}
@@ -127,11 +130,9 @@ def _parse(path: Path, text: str) -> Table:
     return table
 
 
-def _shared(table: Table) -> Values:
-    return flattened({name: value for name, value in table.items() if name not in ("version", "projects")})
-
-
-def _own(table: Table, project: Path) -> Values:
+def _stored(table: Table, project: Path | None) -> Values:
+    if project is None:
+        return flattened({name: value for name, value in table.items() if name not in ("version", "projects")})
     tables = (flattened(table["projects"][name]) for name in _names_of(project, table))
     return {key: value for values in tables for key, value in values.items()}
 
@@ -153,9 +154,9 @@ def _label(key: str, project: Path | None) -> str:
 
 def _resolve(table: Table, project: Path | None) -> tuple[Settings, dict[str, str]]:
     """The settings without the bad values, and what is wrong with each of those."""
-    shared = _shared(table)
+    shared = _stored(table, None)
     settings, problems = checked(shared, {})
-    if project and (own := _own(table, project)):
+    if project and (own := _stored(table, project)):
         for_host = {key for key in own if key.endswith(".enabled")}
         sound = {key: value for key, value in shared.items() if key not in problems}
         settings, own_problems = checked({key: own[key] for key in own if key not in for_host}, sound)
