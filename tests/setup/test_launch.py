@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import urllib.request
 
 import psutil
@@ -12,6 +13,7 @@ from rig import foldwork
 from setup.processes import all_gone
 
 from foldwork.dsh import launch
+from foldwork.dsh.job import run_job
 from foldwork.dsh.scripted import ANY_SESSION, Fail, call, say
 from foldwork.errors import Refusal
 from foldwork.settings.file import config_path
@@ -109,3 +111,24 @@ def test_web_serves_the_page_with_all_its_rows_and_dies_with_its_parent(offline)
             process.kill()
     assert "workspace-controller" not in "".join(said)
     assert all_gone(family)
+
+
+def test_a_job_waits_for_a_subagent_that_outlasts_the_first_turn(offline):
+    lines, parent_rests = [], threading.Event()
+    offline.script(
+        "job",
+        call("subagent", description="Look", prompt="Look around."),
+        lambda _: (parent_rests.set(), say("Waiting."))[-1],
+        say("It found nothing."),
+    )
+    offline.script(ANY_SESSION, lambda _: (parent_rests.wait(30), time.sleep(0.3), call("glob", pattern="*.py"))[-1])
+    with launch.headless(offline.home, offline.work) as host:
+        job = run_job(host.start_session("job"), "Delegate.", lines.append)
+    assert (job.answer, job.steps) == ("It found nothing.", 5)
+    assert lines == ["> subagent Look", "    > glob *.py"]
+
+
+def test_web_on_a_port_in_use_says_what_to_do(offline):
+    done = foldwork("web", "--no-open", "--port", offline.url.rpartition(":")[2])
+    assert done.returncode == 1
+    assert done.stderr.endswith("Choose another with --port.\n")

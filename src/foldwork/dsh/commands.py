@@ -90,9 +90,16 @@ def web(
     serving = launch.web_ui(
         caller.home, caller.cwd, port=port, open_browser=open, patches=patch, on_line=caller.progress
     )
-    with contextlib.suppress(KeyboardInterrupt), serving as ui:
-        if status := ui.process.wait():
-            raise Refusal(tr(f"DSH stopped with status {status}.", f"DSH 已退出，状态码 {status}。"))
+    try:
+        with contextlib.suppress(KeyboardInterrupt), serving as ui:
+            if status := ui.process.wait():
+                raise Refusal(tr(f"DSH stopped with status {status}.", f"DSH 已退出，状态码 {status}。"))
+    except launch.HostFailure as failure:  # what the host said has been shown already
+        if "EADDRINUSE" in str(failure):
+            raise Refusal(
+                tr("That port is in use. Choose another with --port.", "端口已被占用，请用 --port 另选一个。")
+            ) from None
+        raise Refusal(tr("DSH did not start. See above.", "DSH 未能启动，原因见上。")) from None
     return Said("")
 
 

@@ -30,6 +30,7 @@ _APPS = {WEB: "@deepseek-ai/dsh-web-app", HEADLESS: "@deepseek-ai/dsh-sdk-app"}
 _DEFAULT_MODEL = "agent-default-model"
 BOOT_SECONDS, SHUTDOWN_SECONDS = 120, 20
 NOTICE = "foldwork: "
+_NOISE = re.compile(rf"\s+at |\s*\^+$|file:///|Node\.js v|stderr tail:|{NOTICE}")
 Listener = Callable[[str], None]
 Row = Mapping[str, Any]
 
@@ -108,7 +109,7 @@ def headless(
             with harness:
                 yield harness
         except (HarnessError, TimeoutError) as error:
-            raise host_failure(str(error).splitlines()) from None
+            raise HostFailure(str(error).splitlines()) from None
 
 
 class _Overheard(deque[str]):
@@ -122,10 +123,12 @@ class _Overheard(deque[str]):
             self._on_notice(line)
 
 
-def host_failure(output: Iterable[str]) -> Refusal:
+class HostFailure(Refusal):
     """What the host said, without its stack traces."""
-    said = [line for line in output if line.strip() and not re.match(r"\s+at |\s*\^+$|file:///|Node\.js v", line)]
-    return Refusal("\n".join([tr("DSH failed:", "DSH 出错："), *said[-20:]]))
+
+    def __init__(self, output: Iterable[str]) -> None:
+        said = [line for line in output if line.strip() and not _NOISE.match(line)]
+        super().__init__("\n".join([tr("DSH failed:", "DSH 出错："), *said[-20:]]))
 
 
 @dataclass(frozen=True)
@@ -178,9 +181,9 @@ def running(
             announcement = announced.result(BOOT_SECONDS)
         except TimeoutError:
             late = tr(f"It was not ready after {BOOT_SECONDS} s.", f"{BOOT_SECONDS} 秒后仍未就绪。")
-            raise host_failure([*recent, late]) from None
+            raise HostFailure([*recent, late]) from None
         if announcement is None:
-            raise host_failure(recent)
+            raise HostFailure(recent)
         yield RunningHost(process, announcement)
     finally:
         with contextlib.suppress(subprocess.TimeoutExpired):
