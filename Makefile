@@ -1,0 +1,43 @@
+# Each target sets up what it needs in .venv, at the versions in constraints.txt.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+INSTALL = PIP_CONSTRAINT=constraints.txt $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint bench docs pins
+
+demo: $(VENV)/runs
+	$(BIN)/foldwork demo
+
+test: lint
+	$(BIN)/python -m pytest $(PYTEST_ARGS)
+
+lint: $(VENV)/develops
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python scripts/references.py --check
+
+# `make bench BENCH=memory` runs one.
+BENCH ?= $(basename $(notdir $(shell grep -l '^if __name__' benchmarks/*.py)))
+bench: $(VENV)/develops
+	@set -e; for name in $(BENCH); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
+
+docs: $(VENV)/runs
+	$(BIN)/python scripts/references.py
+
+# Pins the newest versions that pyproject.toml allows.
+pins:
+	$(PYTHON) -m venv --clear $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[dev]' hatchling editables
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+$(VENV)/runs: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/develops: $(VENV)/runs
+	$(INSTALL) --editable '.[dev]'
+	@touch $@
