@@ -66,6 +66,7 @@ def test_a_replacement_stays_at_the_level_of_what_it_replaces(person):
     old = add(person, "constraint", "Node 20")
     card(person, "web", path=".")
     assert add(person, "note", "Bound").module == "web"
+    assert add(person, "constraint", "Node 20") == old
     assert add(person, "constraint", "Node 22", supersedes=[old.id]).module is None
 
 

@@ -11,6 +11,8 @@ from memory.helpers import add, card, commit, git, make_repository, put, put_man
 from rig import foldwork
 
 from foldwork.errors import Refusal
+from foldwork.memory.handoffs import forget_handoffs
+from foldwork.memory.store import open_store
 from foldwork.operations import memory
 from foldwork.operations.base import Caller
 
@@ -104,6 +106,7 @@ def test_a_file_with_merge_markers_is_named_and_never_overwritten(person):
     with pytest.raises(Refusal, match=r"modules/api\.md:5"):
         card(person, "api", goal="x")
     memory.handoff(person, "Resolve it")
+    assert len(memory.status(person).problems) == len(files)
     assert memory.latest_handoff(person).handoff.next_step == "Resolve it"
     assert [file.read_text() for file in files] == [text] * 4
 
@@ -114,8 +117,9 @@ def test_a_file_with_merge_markers_is_named_and_never_overwritten(person):
         (CLEAN.replace("active", "activ"), ":5: status must be one of"),
         (CLEAN.replace("module: null", "format: 2"), ":12: format 2 needs a newer foldwork"),
         (CLEAN.encode("utf-16"), ":1: not UTF-8"),
+        ("", ":1: no title and no text"),
     ],
-    ids=["status", "format", "utf-16"],
+    ids=["status", "format", "utf-16", "empty"],
 )
 def test_other_faults_are_named(person, text, problem):
     put(person.cwd, PATH, text)
@@ -258,3 +262,11 @@ def test_the_command_line(person):
     assert run("module", "update", "docs", "--goal", "A manual", "--deps", "core").returncode == 0
     assert "Goal: A manual" in run("brief", "--module", "docs").stdout
     assert (run("add", "idea", "X").returncode, run("show", "nope").returncode) == (2, 1)
+
+
+def test_forgetting_a_session_deletes_every_copy_of_its_handoff(person):
+    memory.handoff(person, "A secret plan")
+    add(person, "note", "First")
+    session = memory.handoff(person).handoff.session
+    forget_handoffs(open_store(person.home, person.cwd), session)
+    assert [file for file in person.cwd.parent.rglob("*.md") if "secret" in file.read_text()] == []

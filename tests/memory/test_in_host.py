@@ -1,6 +1,7 @@
 """Memory in the real host, judged by the requests that the model receives."""
 
 import itertools
+import json
 import re
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from memory.helpers import briefs, counted, notes, put, put_many
 from rig import CODE_MODE, until
 
 from foldwork.dsh.scripted import ANY_SESSION, Fail, call, say
+from foldwork.text import estimate_tokens
 
 RULES = [
     f"Rule {n:02}: " + "keep the ledger and its audit trail in step at all times, " * 2 + "always" for n in range(12)
@@ -244,3 +246,9 @@ def test_slash_commands_in_both_languages(quick):
     quick.configure(language="zh")
     assert quick.command("/module use auto")["text"] == "当前处于项目级别。"
     assert "条目：constraint 1" in quick.command("/project")["text"]
+
+
+def test_the_tools_keep_to_their_share_of_the_prompt(quick):
+    tools = [tool for tool in quick.turn().body["tools"] if tool["name"].startswith("project_")]
+    assert len(tools) == 5
+    assert estimate_tokens(json.dumps(tools, separators=(",", ":"))) <= 650

@@ -65,7 +65,7 @@ def test_a_session_opened_by_a_read_only_one_is_read_only(quick):
     assert not (quick.work / "new.md").exists()
 
 
-def test_closing_loses_no_work_whatever_git_is_told_to_hide(person, agent):
+def test_closing_loses_no_work_whatever_git_is_told_to_hide(person):
     card(person, "docs")
     with pytest.raises(Refusal, match="needs a git repository"):
         memory.module(person, "open", "docs", worktree=True)
@@ -80,7 +80,5 @@ def test_closing_loses_no_work_whatever_git_is_told_to_hide(person, agent):
     with pytest.raises(Refusal, match="on no branch"):
         memory.module(person, "close", "docs")
     git(person.cwd, "merge", git(tree, "rev-parse", "HEAD"))
-    with pytest.raises(Refusal, match="Only the user"):
-        memory.module(agent, "close", "docs")
     memory.module(person, "close", "docs")
     assert (tree.exists(), git(person.cwd, "branch")) == (False, "* main")

@@ -36,10 +36,15 @@ def namesakes(store: Store, said: Statement) -> list[Entry]:
     return [e for e in store.index.with_title(said.title) if (e.type, e.module) == same and e.status != "superseded"]
 
 
+def twin_of(store: Store, said: Statement) -> Entry | None:
+    """The entry that says the same. Bodies that differ at all may differ in a "not" or a number, so they do not."""
+    return next((e for e in namesakes(store, said) if not e.body or gist(said.body) in ("", gist(e.body))), None)
+
+
 def remember(store: Store, said: Statement) -> tuple[Entry, Outcome]:
     """Add an entry, unless one says the same: that one gains the tags, scope and status instead."""
     retired = [store.entry(name) for name in dict.fromkeys(said.supersedes)]
-    twin = next((entry for entry in namesakes(store, said) if _says_the_same(entry, said)), None)
+    twin = twin_of(store, said)
     retired = [old for old in retired if old != twin]
     for old in retired:
         if old.status == "superseded" and old.superseded_by not in (None, twin and twin.id):
@@ -90,11 +95,6 @@ def update_card(store: Store, name: str, values: Mapping[str, Value], language: 
         else:
             card.set(key, value)
     store.save(path, card)
-
-
-def _says_the_same(entry: Entry, said: Statement) -> bool:
-    # Bodies that differ at all may differ in a "not" or a number, so they are never merged.
-    return not entry.body or gist(said.body) in ("", gist(entry.body))
 
 
 def _merge(store: Store, twin: Entry, said: Statement, supersedes: list[str]) -> Entry:

@@ -67,6 +67,8 @@ class Entry:
 def entry_from(document: Document, path: str) -> Entry:
     """Every key is optional: the file's name, its folder and its first line stand in."""
     check_format(document)
+    if not (document.body or document.get("title") or document.get("id")):
+        raise Unreadable("no title and no text")
     file = PurePosixPath(path)
     name = document.get("id") or file.stem
     kind = (document.get("type") or file.parent.name).lower().removesuffix("s")

@@ -10,6 +10,7 @@ from typing import Any
 
 from foldwork.errors import Refusal
 from foldwork.memory.entries import FORMAT, check_format, module_id
+from foldwork.memory.index import Problem
 from foldwork.memory.sections import Headings, read_section, with_section
 from foldwork.memory.store import Store
 from foldwork.storage.files import inside, write_atomically
@@ -120,6 +121,21 @@ def latest(store: Store, module: str | None = None) -> Handoff | None:
         own = own_handoff(store, found.session)
         return own if own and replace(own, path=found.path) == found else found
     return found
+
+
+def handoff_problems(store: Store) -> list[Problem]:
+    """Only `latest.md` is looked at, as the one that git may have merged."""
+    path = f"{_FOLDER}/{_LATEST}"
+    found = store.parsed(path, read_document) if (store.folder / path).exists() else None
+    return [found] if isinstance(found, Problem) else []
+
+
+def forget_handoffs(store: Store, session: str) -> None:
+    """Delete a session's handoffs, which quote its user."""
+    for folder in _folders(store):
+        (folder / _file_name(session)).unlink(missing_ok=True)
+        if (copy := _newest([folder / _LATEST], None)) and copy.session == session:
+            (folder / _LATEST).unlink(missing_ok=True)
 
 
 def _newest(paths: list[Path], module: str | None) -> Handoff | None:

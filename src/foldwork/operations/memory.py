@@ -11,6 +11,7 @@ from foldwork.memory.bindings import binding_problems
 from foldwork.memory.brief import brief as brief_text
 from foldwork.memory.entries import module_id
 from foldwork.memory.export import Outcome, Target, export_skills, write_mirrors
+from foldwork.memory.handoffs import handoff_problems
 from foldwork.memory.index import Problem
 from foldwork.operations.base import AnyOperation, Caller, Result, operation
 from foldwork.operations.memory_access import AnyCase, Line, binding_of, check_may_write, store_of
@@ -107,7 +108,7 @@ def status(caller: Caller) -> Status:
         counts[state if state == "superseded" else kind] += count
     superseded, bound = counts.pop("superseded", 0), binding_of(caller, store)
     read_only = caller.read_only or caller.settings.memory.read_only
-    problems = [*store.problems(), *binding_problems(store)]
+    problems = [*store.problems(), *binding_problems(store), *handoff_problems(store)]
     return Status(
         store.folder,
         dict(counts),

@@ -1,6 +1,6 @@
 """Remembering, finding and editing entries."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -113,8 +113,9 @@ def remember(
     scope = [project_path(caller, pattern) for pattern in scope]
     store = store_of(caller)
     retired = [store.entry(name) for name in supersedes]  # before the lock, so that a slip creates nothing
-    owner = module_for_entry(store, module) if module else _default_module(caller, store, retired)
-    said = Statement(type, title, body, status, owner, tags, scope, supersedes)
+    said = Statement(type, title, body, status, None, tags, scope, supersedes)
+    owner = module_for_entry(store, module) if module else _default_module(caller, store, said, retired)
+    said = replace(said, module=owner)
     with changing(caller) as store:
         others = [other.id for other in changes.namesakes(store, said) if other.id not in supersedes]
         entry, outcome = changes.remember(store, said)
@@ -216,12 +217,11 @@ def edit(
     return Saved(changed, "known" if changed == entry else "updated")
 
 
-def _default_module(caller: Caller, store: Store, retired: list[Entry]) -> str | None:
-    """A replacement must reach everyone that the old entry did, so it stays at that entry's level."""
-    levels = {entry.module for entry in retired}
-    if not levels:
-        return binding_of(caller, store).module
-    return levels.pop() if len(levels) == 1 else None
+def _default_module(caller: Caller, store: Store, said: Statement, retired: list[Entry]) -> str | None:
+    """The bound one, unless the project already says so. A replacement must reach everyone that the old entry did."""
+    if levels := {entry.module for entry in retired}:
+        return levels.pop() if len(levels) == 1 else None
+    return None if changes.twin_of(store, said) else binding_of(caller, store).module
 
 
 def _filter(kind: EntryType | None, status: str | None, modules: list[str | None], tags: Words) -> Filter:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from foldwork.errors import BadArguments, Refusal
 from foldwork.memory import worktrees
@@ -36,7 +36,11 @@ from foldwork.text import fence, one_line, tr
 
 _MOST_LISTED = 20
 _SYNONYMS = {"use": "bind", "show": "get", "add": "update"}
-Action = Literal["list", "get", "update", "bind", "open"]
+Action = Annotated[
+    Literal["list", "get", "update", "bind", "open", "close"],
+    BeforeValidator(lambda word: _SYNONYMS.get(str(word), word)),
+    AnyCase,
+]
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,7 @@ class Opened(Result):
 @operation("memory module", tool="project_module")
 def module(
     caller: Caller,
-    action: Annotated[Action | Literal["close", "use", "show", "add"], AnyCase],
+    action: Action,
     id: Line = "",
     *,
     title: Line | None = None,
@@ -128,29 +132,29 @@ def module(
     next_step: Annotated[Paragraph | None, Field(alias="nextStep")] = None,
     worktree: bool = False,
 ) -> Result:
-    """Module cards. update also creates; open starts a session for one.
+    """Module cards. update also creates; open starts a session; close removes its worktree.
 
     `bind none` chooses the project level and `bind auto` goes by the working directory again.
-    `close ID` removes the module's worktrees, unless that would lose work.
+    `open ID --worktree` works on a branch of its own, and `close ID` refuses to lose work.
     """
-    verb, store = _SYNONYMS.get(action, action), store_of(caller)
-    if verb == "list":
+    store = store_of(caller)
+    if action == "list":
         return _cards(caller, store, None)
-    name = id.lower() or (binding_of(caller, store).module if verb in ("get", "update") else None)
+    name = id.lower() or (binding_of(caller, store).module if action in ("get", "update") else None)
     if not name:
         raise BadArguments(tr(f"{action} needs a module's id.", f"{action} 需要模块 id。"))
-    if verb == "update":
+    if action == "update":
         values: dict[str, Value] = {"title": title, "owner": owner, "status": status, "tags": tags}
         values |= {"goal": goal, "contract": contract, "next_step": next_step}
         values["path"] = path and project_path(caller, path)
         values["deps"] = deps and [new_module_id(store, dep) for dep in deps]
         return _update(caller, new_module_id(store, name), {k: v for k, v in values.items() if v is not None})
-    if verb == "bind":
+    if action == "bind":
         return _bind(caller, store, name)
-    if verb == "close":
+    if action == "close":
         return _close(caller, store, name)
     card = store.module(name)
-    return _open(caller, store, card, worktree) if verb == "open" else _cards(caller, store, card)
+    return _open(caller, store, card, worktree) if action == "open" else _cards(caller, store, card)
 
 
 def binding_line(bound: str | None, by: str) -> str:
@@ -217,8 +221,6 @@ def _open(caller: Caller, store: Store, card: Module, isolated: bool) -> Opened:
 
 
 def _close(caller: Caller, store: Store, name: str) -> Said:
-    if caller.is_agent:
-        raise Refusal("Only the user can remove a worktree, with /module close.")
     check_may_write(caller)
     trees = worktrees.worktrees_of(store, name)
     if not trees:

@@ -68,7 +68,8 @@ class MemoryPart(Part):
         caller, told = session.caller(is_agent=True), session.derived(Told).caught_up()
         store, settings = store_of(caller), caller.settings.memory
         module = binding_of(caller, store).module
-        for line in problem_lines([*store.problems(), *binding_problems(store)]):
+        on_first_step = handoffs.handoff_problems(store) if told.is_new() else []
+        for line in problem_lines([*store.problems(), *binding_problems(store), *on_first_step]):
             session.tell_user(line)
         self._export_later(session, caller, store)
         notes = [told.brief(brief(store, module, settings.max_brief_chars))]
