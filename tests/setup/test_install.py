@@ -97,6 +97,15 @@ def test_install_is_repeatable_and_uninstall_restores_every_byte(profile):
     assert not uninstall(profile).changed
 
 
+def test_an_environment_is_the_same_under_any_name_of_its_python(profile, tmp_path, monkeypatch):
+    for name in ("python", "python3"):
+        (tmp_path / name).symlink_to(sys.executable)
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "python3"))
+    install(profile)
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
+    assert is_current(profile)
+
+
 def test_uninstall_keeps_what_the_user_added_since(profile):
     install(profile)
     add_bundle(profile, "dsh-other")

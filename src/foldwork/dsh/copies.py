@@ -55,6 +55,12 @@ def is_current(profile: Profile) -> bool:
     return _files(copies_in(profile)[0]) == _wanted(profile)
 
 
+def this_interpreter() -> Path:
+    """By one name, whether it was started as python, python3 or python3.11."""
+    plain = Path(sys.executable).with_name("python")
+    return plain if plain.exists() and plain.samefile(sys.executable) else Path(sys.executable)
+
+
 def interpreter_of(profile: Profile) -> Path | None:
     """The Python that this profile's bundle starts; None if the bundle is missing or damaged."""
     try:
@@ -68,7 +74,7 @@ def refresh_copies(home: Path) -> list[str]:
     notices = []
     for profile in profiles_in(home):
         try:
-            if interpreter_of(profile) == Path(sys.executable) and not is_current(profile):
+            if interpreter_of(profile) == this_interpreter() and not is_current(profile):
                 with profile.locked():
                     write_copies(profile)
                 notices.append(f"Profile {profile.name} now has the bundle of foldwork {__version__}. Restart its DSH.")
@@ -80,7 +86,7 @@ def refresh_copies(home: Path) -> list[str]:
 def _wanted(profile: Profile) -> dict[str, bytes]:
     files = _files(_SOURCE)
     files["package.json"] = manifest_text(json.loads(files["package.json"]) | {"version": __version__}).encode()
-    files["engine.json"] = json.dumps({"argv": [sys.executable, "-P", "-m", "foldwork.dsh.engine"]}).encode()
+    files["engine.json"] = json.dumps({"argv": [str(this_interpreter()), "-P", "-m", "foldwork.dsh.engine"]}).encode()
     if "@deepseek-ai/dsh-sdk-minimal" in bundles_of(profile.manifest()):
         files[PATCH] += _FOR_MINIMAL
     return files

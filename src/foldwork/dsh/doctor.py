@@ -3,7 +3,6 @@
 import re
 import shlex
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from foldwork.dsh import launch
-from foldwork.dsh.copies import PACKAGE, interpreter_of, is_current
+from foldwork.dsh.copies import PACKAGE, interpreter_of, is_current, this_interpreter
 from foldwork.dsh.host import TESTED_HOST, Host, is_supported
 from foldwork.dsh.job import key_advice
 from foldwork.dsh.profile import DESKTOP, Profile, bundles_of
@@ -125,7 +124,7 @@ def _check_bundle(profile: Profile) -> Check:
         found = tr("The bundle's files are missing or damaged.", "插件文件缺失或已损坏。")
     elif not python.exists():
         found = tr(f"The bundle starts {python}, which is gone.", f"插件要启动的 {python} 已不存在。")
-    elif python != Path(sys.executable):
+    elif python != this_interpreter():
         found = tr(f"The bundle starts another foldwork, in {python}.", f"插件启动的是另一个 foldwork：{python}。")
         return Check("bundle", "note", found, _install_line(profile))
     elif not is_current(profile):
