@@ -2,11 +2,14 @@
 
 import itertools
 from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
 
 from foldwork.demo import scenario
 from foldwork.folding.ledger import Totals
 from foldwork.folding.prices import prices_for
-from foldwork.operations.base import Caller, Result, operation
+from foldwork.operations.base import Caller, Result, Said, operation
 from foldwork.settings.folding import FoldingSettings
 
 BAR = 22
@@ -97,13 +100,23 @@ def _abridged(progress: scenario.Progress) -> scenario.Progress:
 
 
 @operation("demo")
-def demo(caller: Caller) -> Comparison:
+def demo(
+    caller: Caller,
+    *,
+    web: Annotated[bool, Field(description="Show the session in the Web UI, with memory and a backlog.")] = False,
+    open: Annotated[bool, Field(description="With --web, open the page in your browser.")] = True,
+) -> Comparison | Said:
     """Watch a scripted agent work on a scratch copy of real code in the real host, with and without foldwork.
 
     It needs no key and no network, and leaves nothing behind.
     """
     with scenario.new_stage() as stage:
         caller.progress(f"A scripted agent edits a copy of {len(scenario.MODULES)} modules of Python's library.")
+        if web:
+            from foldwork.demo.web import show
+
+            scenario.play(stage, scenario.WITH, _abridged(caller.progress))
+            return show(stage, caller.progress, open_browser=open)
         caller.progress("First in plain DSH...")
         without = scenario.play(stage, scenario.WITHOUT, lambda line: None)
         caller.progress("Now with foldwork (> a tool call, = a fold):")

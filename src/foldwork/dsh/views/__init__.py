@@ -1,0 +1,35 @@
+"""The Web UI. A view is a function from a `Page` to an element tree, which `bundle/client.js` draws."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import BaseModel
+
+from foldwork.dsh.session import HostSession
+from foldwork.dsh.views.actions import Action, perform
+from foldwork.dsh.views.page import Page, stored_session
+from foldwork.text import language
+
+if TYPE_CHECKING:
+    from foldwork.dsh.engine import Engine
+
+
+class Asked(BaseModel):
+    view: Literal["dock", "turn", "tab", "settings"]
+    language: str = "en"
+    turn: int = 0
+    state: dict[str, str] = {}
+    action: Action | None = None
+
+
+def answer(engine: "Engine", asked: Any, session: HostSession | str | None = None) -> dict[str, Any]:
+    """Carry out an action or draw a view. A session that is not live in the host comes as its id."""
+    request = Asked.model_validate(asked)
+    language.set("zh" if request.language.startswith("zh") else "en")
+    found = stored_session(engine, session) if isinstance(session, str) else session
+    page = Page(engine, found, request.state, request.turn)
+    if request.action:
+        return {"said": perform(page, request.action)}
+    tree = import_module(f"{__name__}.{request.view}").draw(page)
+    # What a finished turn has folded cannot change, and a long chat has many of them.
+    return {"tree": tree, "live": request.view != "turn" or bool(request.state) or found is None}

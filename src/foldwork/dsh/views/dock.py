@@ -1,0 +1,99 @@
+"""Above the composer: what the user must be told and, if switched on, the session's tasks."""
+
+import zlib
+from collections import Counter
+from typing import Literal
+
+from foldwork.dsh.views.elements import Element, el, group
+from foldwork.dsh.views.fold import fold_dialog, opening
+from foldwork.dsh.views.page import Page
+from foldwork.dsh.views.widgets import button, facts, icon, muted, short
+from foldwork.folding.history import History
+from foldwork.folding.tasks import Task
+from foldwork.text import tr
+
+CLOSED_TASKS_SHOWN = 3
+Stage = Literal["open", "closing", "folded", "ended"]
+
+
+def draw(page: Page) -> Element | None:
+    # First, because reading the settings may itself give rise to a notice.
+    tasks = _task_bar(page) if page.session and page.caller.settings.show_task_bar else None
+    told = notices(page)
+    return group(told, tasks) if told or tasks else None
+
+
+def notices(page: Page) -> Element | None:
+    """Those for all sessions and for this one, newest first, less those that the user has dismissed."""
+    marks = {notice: f"{zlib.crc32(ascii(notice).encode()):x}" for notice in list(page.engine.notices)}
+    dismissed = set(page["dismissed"].split()).intersection(marks.values())
+    concerning = (None, page.session and page.session.id)
+    new = {mark: text for (session, text), mark in marks.items() if session in concerning and mark not in dismissed}
+    if not new:
+        return None
+    dismiss = {"dismissed": " ".join(sorted(dismissed.union(new)))}
+    return el(
+        ".panel.notices",
+        el("b", "foldwork"),
+        el("ul", [el("li", text) for text in reversed(new.values())], role="alert", tabIndex=0),
+        button(icon("close"), "plain", go=dismiss, aria_label=tr("Dismiss", "忽略")),
+    )
+
+
+def _task_bar(page: Page) -> Element | None:
+    with page.history() as history:
+        names, stages = history.tasks.open_names(), _stages(page, history)
+        if not names and not stages:
+            return None
+        counts = Counter(["open"] * len(names) + list(stages.values()))
+        summary = facts(*(f"{counts[stage]} {word}" for stage, word in _words().items() if counts[stage]))
+        is_collapsed = page["collapsed"] == "yes" if page["collapsed"] else not names
+        header = el(
+            "button.dock-header",
+            icon("fold"),
+            el("b", tr("Tasks", "任务")),
+            is_collapsed and names and el("span.path", el("bdi", " › ".join(names))),
+            muted(summary),
+            icon("chevron"),
+            go={"collapsed": "no" if is_collapsed else "yes"},
+            aria_expanded=not is_collapsed,
+        )
+        rows = [_open_row(name, depth, depth == len(names) - 1) for depth, name in enumerate(names)]
+        rows += [_closed_row(history, task, stages[task]) for task in history.tasks.closed[::-1][:CLOSED_TASKS_SHOWN]]
+        return el(".panel", header, not is_collapsed and el("ul.tasks", rows), fold_dialog(page, history))
+
+
+def _stages(page: Page, history: History) -> dict[Task, Stage]:
+    """A closed task has been folded, is about to be, or is too small for that."""
+    settings, visible = page.caller.settings.folding, {message.id for message in history.transcript.context}
+
+    def stage(task: Task) -> Stage:
+        if history.steps[(task.last_step or 0) - 1].reply.id not in visible:
+            return "folded"
+        return "closing" if settings.mode == "on" and task.tokens >= settings.min_span_tokens else "ended"
+
+    return {task: stage(task) for task in history.tasks.closed}
+
+
+def _words() -> dict[Stage, str]:
+    return {
+        "open": tr("open", "进行中"),
+        "closing": tr("closing", "待折叠"),
+        "folded": tr("folded", "已折叠"),
+        "ended": tr("ended", "已结束"),
+    }
+
+
+def _open_row(name: str, depth: int, is_innermost: bool) -> Element:
+    indent = {"paddingLeft": 16 * min(depth, 10)}
+    return el("li", icon("open"), el("span.name", name), style=indent, aria_current="step" if is_innermost else None)
+
+
+def _closed_row(history: History, task: Task, stage: Stage) -> Element:
+    fold = next((f for f in reversed(history.folds) if f.first_step <= (task.last_step or 0) <= f.last_step), None)
+    return el(
+        "li.muted",
+        icon("fold" if stage == "folded" else "ended"),
+        el("button.link.name", task.name, go=opening(fold.number)) if fold else el("span.name", task.name),
+        muted(facts(_words()[stage], f"{short(task.tokens)} tokens")),
+    )

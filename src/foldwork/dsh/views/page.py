@@ -1,0 +1,66 @@
+"""What a view is drawn from."""
+
+import functools
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from foldwork.dsh.log import StoredLog, stored_logs
+from foldwork.dsh.session import HostSession
+from foldwork.errors import Refusal
+from foldwork.folding.history import History
+from foldwork.operations.base import Caller
+from foldwork.operations.folding import history_of
+from foldwork.storage.files import stamp
+from foldwork.text import tr
+
+if TYPE_CHECKING:
+    from foldwork.dsh.engine import Engine
+
+
+@dataclass
+class Page:
+    engine: "Engine"
+    session: HostSession | None
+    state: Mapping[str, str]
+    """What is open, searched for or paged to. The browser keeps it, and an element's `go` changes it."""
+    turn: int = 0
+
+    def __getitem__(self, key: str) -> str:
+        return self.state.get(key, "")
+
+    def number(self, key: str) -> int:
+        return int(self[key]) if self[key].isdecimal() else 0
+
+    @functools.cached_property
+    def caller(self) -> Caller:
+        if self.session is None:
+            raise Refusal(tr("This session cannot be found.", "找不到此会话。"))
+        return self.session.caller()
+
+    @contextmanager
+    def history(self) -> Iterator[History]:
+        with history_of(self.caller) as history:
+            yield history
+
+
+def stored_session(engine: "Engine", session_id: str) -> HostSession | None:
+    """A session that the host shows without running it, such as a finished subagent's. It is read-only."""
+    try:
+        log = _log_of(engine, session_id)
+    except StopIteration:
+        return None
+    return _read(engine, log, stamp(log.path))
+
+
+@functools.lru_cache(64)
+def _log_of(engine: "Engine", session_id: str) -> StoredLog:
+    return next(log for log in stored_logs(engine.home) if log.id == session_id)
+
+
+@functools.lru_cache(2)
+def _read(engine: "Engine", log: StoredLog, _stamp: object) -> HostSession:
+    session = HostSession(engine, log.id)
+    session.transcript, session.cwd, session.is_subagent = log.transcript(), log.cwd, log.is_subagent
+    return session

@@ -1,0 +1,106 @@
+"""The settings card on the Plugins page, drawn from the settings model."""
+
+import itertools
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from foldwork.dsh.views.dock import notices
+from foldwork.dsh.views.elements import Element, action, el, group
+from foldwork.dsh.views.page import Page
+from foldwork.dsh.views.widgets import alert, form, muted, section, select, text_input
+from foldwork.settings import Settings
+from foldwork.settings.file import BadSettings, config_path, load_settings, save_settings
+from foldwork.settings.keys import Values, flattened, setting_fields
+from foldwork.text import tr
+
+
+def draw(page: Page) -> Element:
+    values, problem = _current(page.engine.home)
+    titles = {
+        "": tr("General", "通用"),
+        "folding": tr("Folding", "折叠"),
+        "memory": tr("Memory", "记忆"),
+        "guard": tr("To-do guard", "待办守护"),
+        "backlog": tr("Backlog", "任务池"),
+        "acceptance": tr("Acceptance", "验收"),
+    }
+    sections = [
+        section(titles.get(name, name), [_row(key, values[key]) for key in keys])
+        for name, keys in itertools.groupby(setting_fields(), lambda key: key.rpartition(".")[0])
+    ]
+    file = config_path(page.engine.home)
+    place = tr(
+        f"These hold for all projects, and are kept in {file}. `foldwork config set --project` overrides one.",
+        f"这些设置对所有项目生效，保存在 {file}。可用 `foldwork config set --project` 为单个项目另行设置。",
+    )
+    return group(
+        alert(problem) if problem else notices(page),
+        form(action("settings.save"), tr("Save", "保存"), sections, el("p.muted", place)),
+    )
+
+
+def save(home: Path, typed: Mapping[str, Any]) -> str:
+    """Write, in one go, only what the user has changed. An emptied or default value leaves the file."""
+    values, fields = _current(home)[0], setting_fields()
+    changes = {
+        key: None if key in fields and value in ("", _as_typed(fields[key], fields[key].default)) else value
+        for key, value in typed.items()
+        if key not in fields or value != _as_typed(fields[key], values[key])
+    }
+    if not changes:
+        return tr("Nothing has changed.", "没有更改。")
+    save_settings(home, changes)
+    if any(key.endswith(".enabled") for key in changes):
+        return tr("Saved. Restart DSH to switch a part on or off.", "已保存。功能的开关需重启 DSH 后生效。")
+    return tr("Saved, and in force now.", "已保存，立即生效。")
+
+
+def _current(home: Path) -> tuple[Values, str]:
+    """The values in force, and what is wrong with the file."""
+    try:
+        settings, problem = load_settings(home), ""
+    except BadSettings as bad:
+        settings, problem = bad.usable or Settings(), str(bad)
+    return flattened(settings.model_dump(mode="json")), problem
+
+
+def _as_typed(field: FieldInfo, value: Any) -> str | bool:
+    """What the setting's control holds for this value."""
+    if isinstance(value, list):
+        is_plain = not any(set(item) & set(",[]") for item in value) and (value or field.default is not None)
+        return ", ".join(value) if is_plain else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return value if isinstance(value, bool) else "" if value is None else str(value)
+
+
+def _row(key: str, value: Any) -> Element:
+    field = setting_fields()[key]
+    assert isinstance(field.json_schema_extra, dict)
+    description = tr(field.description or "", str(field.json_schema_extra["zh"]))
+    reset = el("button.link", tr("Reset", "恢复默认"), type="button", act=action("settings.save", None, **{key: ""}))
+    label = el(
+        "", el("label", description, htmlFor=f"fw-{key}"), muted(el("code", key), value != field.default and reset)
+    )
+    return el(".setting", label, _control(key, field, _as_typed(field, value)))
+
+
+def _control(key: str, field: FieldInfo, value: str | bool) -> Element:
+    # Keyed by the stored value: a change made elsewhere replaces this one control and leaves the others' typing alone.
+    props: dict[str, Any] = {"id": f"fw-{key}", "key": str(value)}
+    if isinstance(value, bool):
+        return el("input.switch", name=key, type="checkbox", role="switch", defaultChecked=value, **props)
+    kinds = get_args(field.annotation) or (field.annotation,)
+    if get_origin(field.annotation) is Literal:
+        return select(key, {choice: choice for choice in kinds}, value, **props)
+    if int in kinds or float in kinds:
+        limits = {
+            name: getattr(rule, name) for rule in field.metadata for name in ("ge", "gt", "le") if hasattr(rule, name)
+        }
+        props |= {"type": "number", "min": limits.get("ge", limits.get("gt")), "max": limits.get("le")}
+        props["step"] = 1 if int in kinds else "any"
+    return text_input(key, value, placeholder=_as_typed(field, field.default) or tr("not set", "未设置"), **props)

@@ -1,0 +1,32 @@
+"""The line under an answer: what was folded in that turn, and what it saved."""
+
+from foldwork.dsh.views.elements import Element, el, group
+from foldwork.dsh.views.fold import fold_dialog, opening
+from foldwork.dsh.views.page import Page
+from foldwork.dsh.views.widgets import icon, short
+from foldwork.text import tr
+
+TITLES = 3
+
+
+def draw(page: Page) -> Element | None:
+    if page.session is None:
+        return None
+    with page.history() as history:
+        # The host has a row of its own for what it compacts.
+        folds = [f for f in history.folds if f.cause != "host" and f.message and f.message.turn == page.turn]
+        if not folds:
+            return None
+        stand_ins = {fold.message for fold in folds if fold.message}
+        saved = short(sum(sum(m.tokens for m in message.replaced) - message.tokens for message in stand_ins))
+        shown = folds if page["all"] else folds[:TITLES]
+        more = len(folds) - len(shown)
+        line = el(
+            f"p.folded.{'wrapping' if page['all'] else ''}",
+            icon("fold"),
+            el("span", tr("Folded", "已折叠")),
+            [el("button.link", fold.title, go=opening(fold.number), title=fold.title) for fold in shown],
+            more > 0 and el("button.link.whole", tr(f"{more} more", f"另有 {more} 个"), go={"all": "yes"}),
+            el("span", tr(f"{saved} tokens saved", f"节省 {saved} tokens")),
+        )
+        return group(line, fold_dialog(page, history))
