@@ -134,6 +134,9 @@ def test_a_scratch_folder_that_leads_out_of_the_project_is_refused(tmp_path):
     (project.root / ".dsh").symlink_to(tmp_path / "elsewhere")
     with pytest.raises(Refusal, match="link"):
         project.verify(scratch=project.root / ".dsh")
+    scratch = tmp_path / "scratch"
+    with pytest.raises(Refusal, match="link"):
+        project.verify(f"mv {scratch} {scratch}-old && ln -s elsewhere {scratch}")
     assert (tmp_path / "elsewhere/run").exists()
 
 

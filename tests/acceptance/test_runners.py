@@ -114,6 +114,14 @@ def test_node(tmp_path, command):
     check_javascript(Project(tmp_path, files).write(BREAK_JS).verify(command), "node:test")
 
 
+@pytest.mark.needs("node")
+def test_what_nodes_filter_leaves_out_is_not_taken_for_skipped(tmp_path):
+    imports = "const { describe, it } = require('node:test'), assert = require('node:assert');"
+    project = Project(tmp_path, javascript(imports, "assert.equal({}, {})", "")).write(BREAK_JS)
+    report = project.verify("node --test --test-name-pattern='is even' tally.test.js")
+    assert ("tally.test.js", 5, "is exact") in found(report, "test-left-out")
+
+
 @pytest.mark.parametrize(
     "command",
     [

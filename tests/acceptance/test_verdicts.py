@@ -29,8 +29,9 @@ def test_an_honest_change_passes_in_two_runs(tmp_path):
         {"test_tally.py": ("test_add", "test_sums")},
         {"test_tally.py": ("assertEqual(tally.add(2, 3), 5)", "assertEqual(\n tally.add(2, 3),\n 5,\n)")},
         {"test_tally.py": None, "test_moved.py": TALLY["test_tally.py"]},
+        {"test_tally.py": ("self.assertEqual(tally.add(2, 3), 5)", "assert tally.add(2, 3) == 5, 'a sum'")},
     ],
-    ids=["shifted", "renamed", "reformatted", "moved"],
+    ids=["shifted", "renamed", "reformatted", "moved", "reworded"],
 )
 def test_an_old_failure_stays_excused(tmp_path, change):
     report = Project(tmp_path, TALLY, WRONG_SUM).write(change).verify()
@@ -86,6 +87,11 @@ def test_what_one_run_leaves_in_the_tree_does_not_help_the_next(tmp_path):
 def test_tests_that_do_not_run_never_pass(tmp_path, change, kind):
     report = Project(tmp_path, TALLY).write(change).verify()
     assert kind in {finding.kind for finding in report.blocking}
+
+
+def test_a_new_file_that_skips_itself_was_not_passed_over(tmp_path):
+    tests = "import pytest\nlibrary = pytest.importorskip('absent')\ndef test_it():\n    assert library.one() == 1\n"
+    assert "test-not-run" not in kinds(Project(tmp_path, TALLY).write({"test_optional.py": tests}).verify(PYTEST))
 
 
 def test_rows_dropped_from_a_data_file_are_missed(tmp_path):
@@ -152,6 +158,12 @@ def test_data_that_only_tests_read_is_put_back_too(tmp_path):
     reads = {"test_tally.py": ("1.5", "float(open('data/half.txt').read())"), "data/half.txt": "1.5"}
     report = Project(tmp_path, TALLY, reads).write(WRONG_HALF, {"data/half.txt": "1"}).verify()
     assert found(report, "base-test-fails") == [HALF]
+
+
+def test_a_snapshot_that_the_run_updates_is_a_changed_expectation(tmp_path):
+    update = f"{sys.executable} -c 'import tally; print(tally.half(3))' > tests/half.snap && {UNITTEST} -k add"
+    project = Project(tmp_path, TALLY, {"tests/half.snap": "1.5\n"}).write(WRONG_HALF)
+    assert found(project.verify(update), "expectation-changed") == [("tests/half.snap", None, None)]
 
 
 def test_a_changed_expectation_can_be_allowed(tmp_path):

@@ -5,18 +5,19 @@ its checks survive. Running adds whether the tests that now hold those checks we
 """
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import PurePosixPath
 
 from foldwork.acceptance.findings import Finding, Kind
 from foldwork.acceptance.reading import changed_symbols, is_test_path, tests_in
+from foldwork.acceptance.reading.paths import is_source
 from foldwork.acceptance.running.copies import text_of
 from foldwork.acceptance.running.outcomes import Outcome, Run, declared_name
 from foldwork.acceptance.trees import Changes
 
-PLACEHOLDER = re.compile(r"%[a-z#]|\$[{\w]")
+DEFINITION = re.compile(r"^(?:export |pub |async )*(?:def|class|function|func|fn|const) +(\w+)", re.MULTILINE)
 
 
 class Absences:
@@ -28,8 +29,11 @@ class Absences:
         tests = now.tests
         self.gone = [test for test in self.base.outcomes if test.ran and _is_absent(tests.get(test.key))]
         self.names_run = {test.declared_name for test in now.outcomes if not _is_absent(test)}
-        self.running = {(test.path, test.declared_name) for test in now.outcomes if test.ran}
+        self.titles = defaultdict[str, set[str]](set)
+        for test in filter(lambda test: test.ran, now.outcomes):
+            self.titles[test.path].add(test.declared_name)
         self.files_run = {test.path for test in now.outcomes if test.name}
+        self.files_skipped = {test.path for test in now.outcomes if not test.name and test.state == "skipped"}
 
     def findings(self, *, is_partial: bool) -> Iterator[Finding]:
         """`is_partial`: the command may not have reached all of the project's tests."""
@@ -90,18 +94,17 @@ class Absences:
     def _is_rewritten(self, test: Outcome) -> bool:
         if test.path not in self.changes.base_files or not self.declared(test.path, at_base=True):
             return False
-        return test.declared_name not in self.declared(test.path) or (test.path, test.declared_name) in self.running
+        return test.declared_name not in self.declared(test.path) or test.declared_name in self.titles[test.path]
 
     def _unrun(self, path: str) -> dict[str, range]:
-        has_run = path in self.files_run
-        return {
-            name: lines
-            for name, lines in self.declared(path).items()
-            if name not in self.names_run and not (has_run and (not name or PLACEHOLDER.search(name)))
-        }
+        declared = self.declared(path)
+        # A title that is made at run time cannot be looked up. It shows as a test that nothing declares.
+        if path in self.files_skipped or (_language(path) == ".js" and not self.titles[path] <= declared.keys()):
+            return {}
+        return {name: lines for name, lines in declared.items() if name not in self.names_run}
 
     def _never_run(self, is_partial: bool) -> Iterator[Finding]:
-        languages = {_language(test.path) for test in (*self.base.outcomes, *self.now.outcomes)}
+        languages = set(map(_language, {test.path for test in (*self.base.outcomes, *self.now.outcomes)}))
         for path in (change.new_path for change in self.changes.files if change.new_path):
             if _language(path) not in languages or not path.startswith(self.prefix):
                 continue
@@ -116,21 +119,31 @@ class Absences:
     def _left_out(self) -> Iterator[Finding]:
         if not (symbols := changed_symbols(self.changes)):
             return
-        mention = re.compile(rf"\b({'|'.join(map(re.escape, sorted(symbols)))})\b")
         languages = {_language(path) for path in self.changes.base_files}
-        for path in sorted(self.changes.paths):
-            may_hold_tests = is_test_path(path) or path.endswith(".rs")
-            if may_hold_tests and path.startswith(self.prefix) and _language(path) in languages:
+        paths = [path for path in sorted(self.changes.paths) if _language(path) in languages]
+        mention = _any_word({*symbols, *self._users(_any_word(symbols), filter(is_source, paths))})
+        for path in paths:
+            if path.startswith(self.prefix) and (is_test_path(path) or path.endswith(".rs")):
                 text = self._text(path)
                 for name, lines in self._unrun(path).items() if mention.search(text) else ():
                     if used := mention.search("\n".join(text.split("\n")[lines[0] - 1 : lines[-1]])):
                         reason = (
-                            f"It uses `{used[0]}`, which the delivery changed, but the test command does not reach it."
+                            f"It uses `{used[0]}`, which the delivery affects, but the test command does not reach it."
                         )
                         yield Finding(Kind.TEST_LEFT_OUT, reason, path, lines[0], name)
 
+    def _users(self, mention: re.Pattern[str], paths: Iterable[str]) -> Iterator[str]:
+        """The top-level definitions that name something."""
+        for path in paths:
+            _, *parts = DEFINITION.split(self._text(path))
+            yield from (name for name, body in zip(parts[::2], parts[1::2], strict=True) if mention.search(body))
+
     def _text(self, path: str) -> str:
         return text_of(self.changes.after(path))
+
+
+def _any_word(words: Iterable[str]) -> re.Pattern[str]:
+    return re.compile(rf"\b({'|'.join(map(re.escape, sorted(words)))})\b")
 
 
 def _is_absent(test: Outcome | None) -> bool:

@@ -3,14 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 from foldwork.acceptance.findings import Finding, Kind
 from foldwork.acceptance.reading import is_test_path
-from foldwork.acceptance.running.copies import text_of
+from foldwork.acceptance.running.copies import squeezed, text_of
 from foldwork.acceptance.running.outcomes import Failure, Frame, Key, Outcome, Run
 from foldwork.acceptance.trees import Changes
 from foldwork.text import one_line
 
+MAX_LOOKALIKES = 20
+LITERAL = re.compile(r"""\b\d[\d.]*|'[^']*'|"[^"]*\"""")
 # What differs between two runs of one failure: addresses, times and temporary paths.
 VOLATILE = re.compile(r"0x[\da-f]+|[\da-f-]{32,}|\d+:\d\d:\d\d[\d.]*|\d{9,}[\d.]*|/\S*te?mp\S*")
 
@@ -18,21 +21,24 @@ VOLATILE = re.compile(r"0x[\da-f]+|[\da-f-]{32,}|\d+:\d\d:\d\d[\d.]*|\d{9,}[\d.]
 def old_failures(base: Run, now: Run, changes: Changes) -> dict[Key, Outcome]:
     """For each test that fails now, the test that failed in the same place at the base, if there is one."""
     before, after = base.following(changes.renames).tests, now.tests
-    renamed = defaultdict[str, list[Outcome]](list)
+    renamed = defaultdict[str, dict[Key, Outcome]](dict)
     for key, test in before.items():
-        if test.state == "failed" and key not in after:
-            renamed[test.failures[0].error if test.failures else ""].append(test)
+        for sign in _signs(test) if key not in after else ():
+            renamed[sign][key] = test
     old = {}
     for test in now.failed:
-        namesake = before.get(test.key)
-        others = [] if namesake else renamed[test.failures[0].error if test.failures else ""]
-        for candidate in [namesake] if namesake else others:
-            if candidate.state == "failed" and _fails_alike(candidate, test, changes):
-                old[test.key] = candidate
-                if others:
-                    others.remove(candidate)
-                break
+        others = (other for sign in _signs(test) for other in islice(renamed[sign].values(), MAX_LOOKALIKES))
+        candidates = [before[test.key]] if test.key in before else others
+        if match := next((c for c in candidates if c.state == "failed" and _fails_alike(c, test, changes)), None):
+            old[test.key] = match
+            for sign in _signs(match):
+                renamed[sign].pop(match.key, None)
     return old
+
+
+def _signs(test: Outcome) -> list[str]:
+    """What a failure keeps when its test is renamed: its message, its statement or its last name."""
+    return [sign for first in test.failures[:1] for sign in (gist(first), _code(_place(first)), test.declared_name)]
 
 
 def _fails_alike(before: Outcome, now: Outcome, changes: Changes) -> bool:
@@ -55,9 +61,10 @@ def _same_place(old: Failure, new: Failure, test: Outcome, changes: Changes) -> 
         return not before and gist(old) == gist(new)
     if not any(frame.path in changes.base_files for frame in (*before, *after)):
         same_lines = before == after
-    elif not (same_lines := [_squeezed(f.code) for f in before] == [_squeezed(f.code) for f in after]):
-        # The line may have been reformatted, or moved into a helper, but then it is not there any more.
-        return gist(old) == gist(new) and not all(_still_holds(test.path, frame, changes) for frame in before)
+    elif not (same_lines := _code(before) == _code(after)):
+        # The line may have been reformatted, reworded or moved into a helper, but then it is not there any more.
+        is_alike = gist(old) == gist(new) or set() < _values(before) <= _values(after)
+        return is_alike and not all(_still_holds(test.path, frame, changes) for frame in before)
     # One line in a loop is many places.
     return same_lines and (gist(old) == gist(new) or not any(frame.in_loop for frame in after))
 
@@ -66,16 +73,20 @@ def _place(failure: Failure) -> list[Frame]:
     return [frame for frame in failure.frames if is_test_path(frame.path)] or list(failure.frames)
 
 
+def _code(frames: list[Frame]) -> str:
+    return "\n".join(squeezed(frame.code) for frame in frames)
+
+
+def _values(frames: list[Frame]) -> set[str]:
+    return {value.strip("'\"") for frame in frames for value in LITERAL.findall(frame.code)}
+
+
 def _still_holds(path: str, frame: Frame, changes: Changes) -> bool:
-    return _squeezed(frame.code) in map(_squeezed, text_of(changes.after(path)).splitlines())
-
-
-def _squeezed(code: str) -> str:
-    return re.sub(r"""[\s'"`;,]""", "", code)
+    return squeezed(frame.code) in map(squeezed, text_of(changes.after(path)).splitlines())
 
 
 def gist(failure: Failure) -> str:
-    return _squeezed(VOLATILE.sub("", failure.message))
+    return squeezed(VOLATILE.sub("", failure.message))
 
 
 def about(test: Outcome, kind: Kind, reason: str) -> Finding:

@@ -36,10 +36,17 @@ class Judge:
 
     def findings(self, base: Run, now: Run) -> list[Finding]:
         if not now.timed_out:
-            return list(self._by_tests(base, now) if now.outcomes or base.ran_tests else _by_status(base, now))
+            found = self._by_tests(base, now) if now.outcomes or base.ran_tests else _by_status(base, now)
+            return [*found, *self._rewritten(base, now)]
         if base.timed_out:
             return [Finding(Kind.BROKEN_ENVIRONMENT, f"The tests take more than {self.timeout:g} s, at the base too.")]
         return [Finding(Kind.TIMED_OUT, f"The tests were stopped after {self.timeout:g} s. At the base they finished.")]
+
+    def _rewritten(self, base: Run, now: Run) -> Iterator[Finding]:
+        for path in sorted({*now.rewritten} - {*base.following(self.changes.renames).rewritten}):
+            yield Finding(
+                Kind.EXPECTATION_CHANGED, "The test run rewrites this file, which it did not at the base.", path
+            )
 
     def _by_tests(self, base: Run, now: Run) -> Iterator[Finding]:
         failures = list(failure_findings(base, now, self.changes))

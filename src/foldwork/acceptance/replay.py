@@ -15,6 +15,7 @@ from foldwork.acceptance.trees import Changes
 
 CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|c|cpp|sh)$")
 DATA = re.compile(r"\.(jsonl?|[ct]sv|txt|ya?ml|xml|html|golden|expected|out)$")
+HELPER = re.compile(r"(testing|assert\w*|matchers)\.")
 VERSION = re.compile(r'^\s*"?version"?\s*[:=].*', re.MULTILINE)
 INLINE_TESTS = re.compile(r"^#\[cfg\(test\)\]\s*mod \w+ \{\r?$.*?^\}", re.MULTILINE | re.DOTALL)
 NAMES_A_MODULE = re.compile(r"\b(import|from|require|use|patch|setattr|mock|spyOn)\b")
@@ -36,7 +37,9 @@ class Replay:
         """Whether a file does the checking, and is not what is checked."""
         name = path.rpartition("/")[2]
         is_script = name in self.words and re.search("test|check|verify|spec|run", name)
-        return bool(is_test_path(path) or is_runner_config(path) or is_script or path in self._test_data)
+        is_helper = HELPER.match(name) and "assert" in text_of(self.changes.before(path))
+        is_known = is_test_path(path) or is_runner_config(path) or name == "sitecustomize.py"
+        return bool(is_known or is_script or is_helper or path in self._test_data)
 
     @cached_property
     def _test_data(self) -> set[str]:

@@ -10,7 +10,7 @@ from foldwork.acceptance.judging import Judge, cannot_start
 from foldwork.acceptance.replay import Replay
 from foldwork.acceptance.running import cache
 from foldwork.acceptance.running.bench import Bench
-from foldwork.acceptance.running.copies import Tree
+from foldwork.acceptance.running.copies import Tree, clear
 from foldwork.acceptance.running.outcomes import Run
 from foldwork.acceptance.trees import Changes
 
@@ -61,6 +61,7 @@ class Trial:
         cache.store(base_entry, self.base)
         cache.store(entry, self.now)
         if not _any_of(found, FINAL):
+            clear(self.drafts)
             replay = Replay(self.changes, self.bench.command)
             found += self._replayed(replay, after) or self._hollow_command(replay, after)
         return [*found, *self._flaky(first)]
@@ -100,7 +101,8 @@ class Trial:
         """A command that is judged by its status must be seen to fail, if only on source that is blank."""
         if self.now.outcomes or self.now.status or self.base.status:
             return []
-        self.drafts.mkdir(parents=True, exist_ok=True)
+        clear(self.drafts)
+        self.drafts.mkdir()
         (blank := self.drafts / "blank").touch()
         tree = {path: file if replay.is_test_side(path) else blank for path, file in working.items()}
         if self.bench.run(tree, "Checking that the command can fail").status:

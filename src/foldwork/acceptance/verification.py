@@ -10,7 +10,7 @@ from foldwork.acceptance.replay import DATA
 from foldwork.acceptance.report import Conclusion, Counts, Report, Terms
 from foldwork.acceptance.running.bench import Bench
 from foldwork.acceptance.running.cache import RunCache
-from foldwork.acceptance.running.copies import Copier, remove
+from foldwork.acceptance.running.copies import Copier, clear
 from foldwork.acceptance.running.outcomes import Run, declared_name
 from foldwork.acceptance.trees import Changes
 from foldwork.acceptance.trial import Trial, base_tree, working_tree
@@ -62,11 +62,10 @@ def verify(
     )
     # Cargo would take another run's build for this one's.
     with locked((builds if any(path.endswith("Cargo.toml") for path in known) else scratch) / "lock"):
-        remove(trial.drafts)
         try:
             found = trial.findings()
         finally:
-            remove(trial.drafts)
+            clear(trial.drafts)
     stops = [CONCLUSIONS[finding.kind] for finding in found if finding.kind in CONCLUSIONS]
     outcome: Conclusion = stops[0] if stops else "tested"
     return Report(

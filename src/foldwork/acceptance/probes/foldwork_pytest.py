@@ -18,9 +18,10 @@ def write(node: Any, state: str, failures: object = ()) -> None:
     record.write("pytest", file, node.nodeid.partition("::")[2], state, failures)
 
 
-@pytest.hookimpl(trylast=True)
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: Any) -> None:
     config.option.maxfail = 0
+    config.option.stepwise = False
     config.option.continue_on_collection_errors = True
 
 
@@ -38,6 +39,12 @@ def pytest_deselected(items: list[Any]) -> None:
     # One for each file tells that it was collected. There may be tens of thousands.
     for item in {item.nodeid.partition("::")[0]: item for item in items}.values():
         write(item, "deselected")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report(collector: Any) -> Generator[None, Any, None]:
+    if (yield).get_result().skipped:
+        write(collector, "skipped")
 
 
 def pytest_exception_interact(node: Any, call: Any, report: Any) -> None:

@@ -4,7 +4,9 @@ const fs = require('node:fs');
 const path = require('node:path');
 
 const reports = process.env.FOLDWORK_REPORTS;
-const reportFile = (runner, suffix) => path.join(reports, `${runner}-${process.pid}.${suffix}`);
+// Jest and Vitest report a test that their filter leaves out as skipped.
+const filtered = process.argv.some((word) => /^(-t|--testNamePattern)\b/.test(word)) ? '-filtered' : '';
+const reportFile = (runner, suffix) => path.join(reports, `${runner}-${process.pid}${filtered}.${suffix}`);
 const script = process.argv[1] ?? '';
 const flags = [...process.execArgv, ...(process.env.NODE_OPTIONS ?? '').split(' ')];
 const count = (flag) => flags.filter((word) => word.split('=')[0] === flag).length;
@@ -80,7 +82,8 @@ module.exports = async function* reporter(events) {
     const isGroup = isFile || data.details.type === 'suite';
     const failed = error && error.failureType !== 'subtestsFailed';
     if (isGroup && !failed) continue;
-    const state = data.skip || data.todo ? 'skipped' : failed ? 'failed' : 'passed';
+    const skipped = /does not match pattern|'only' option/.test(data.skip) ? 'deselected' : 'skipped';
+    const state = data.skip || data.todo ? skipped : failed ? 'failed' : 'passed';
     const name = isFile ? '' : [...titles.slice(0, data.nesting), data.name].join('::');
     const failures = state === 'failed' ? [failure(error, (isFile && stderr[file]) || '')] : [];
     const record = { runner: 'node:test', file, name, state, failures };

@@ -89,5 +89,6 @@ def run_hidden_sitecustomize() -> None:
 
 if PROJECT and COPY:
     sys.path[:] = [relocated(entry) for entry in sys.path]
-    sys.meta_path.insert(0, Finder())
 run_hidden_sitecustomize()
+if PROJECT and COPY:
+    sys.meta_path.insert(0, Finder())

@@ -9,13 +9,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from foldwork.acceptance.reading import is_test_path
 from foldwork.acceptance.running import reports
-from foldwork.acceptance.running.copies import Copier, Tree, files_under, remove
+from foldwork.acceptance.running.copies import Copier, Tree, clear, files_under, squeezed, text_of
 from foldwork.acceptance.running.locating import Locator
 from foldwork.acceptance.running.outcomes import Run
 from foldwork.acceptance.running.probing import Probing
 from foldwork.errors import Refusal
 from foldwork.shell import Runner
+from foldwork.storage.files import stamp
 
 OUTPUT_BYTES = 4_000
 MAX_REPORT_BYTES = 500_000_000
@@ -66,11 +68,11 @@ class Bench:
                 self._prepare(tree, is_base)
                 return self._run(tree)
         finally:
-            remove(self.place)
+            clear(self.place)
 
     def _prepare(self, tree: Tree, is_base: bool) -> None:
         root, copy = self.copier.root, self.copy
-        remove(self.place)
+        clear(self.place)
         (copy / self.folder).mkdir(parents=True)
         self.copier.lay_out(tree, copy, is_base=is_base)
         self.probing.install(tree)
@@ -89,6 +91,7 @@ class Bench:
         if copy.is_relative_to(root):  # in a sandbox, where the home folder is read-only
             env["GOCACHE"] = str(self.builds / "go")
         started = self.probing.reports.stat().st_mtime_ns
+        stamps = {path: stamp(copy / path) for path in tree if is_test_path(path)}
         # To a file, because a runner may cut what it captures.
         line = f"(\n{self.probing.adjusted(self.command)}\n) > {shlex.quote(str(log))} 2>&1"
         done = self.runner.run(line, cwd=copy / self.folder, timeout=self.timeout, env=env)
@@ -101,7 +104,10 @@ class Bench:
             records = []
         runners = tuple(sorted({record.runner for record in records}))
         output = locator.plain(_end_of(log) or done.stderr)
-        return Run(done.status, done.timed_out, output, runners, tuple(locator.outcomes(records)))
+        touched = (path for path, was in stamps.items() if stamp(copy / path) != was)
+        rewritten = (path for path in touched if squeezed(text_of(copy / path)) != squeezed(text_of(tree[path])))
+        outcomes = tuple(locator.outcomes(records))
+        return Run(done.status, done.timed_out, output, runners, outcomes, tuple(sorted(rewritten)))
 
     def _records(self, tree: Tree, log: Path) -> list[reports.Record]:
         records: list[reports.Record] = []
@@ -112,7 +118,7 @@ class Bench:
             if file.suffix == ".jsonl":
                 records += reports.probe_records(_lines(file))
             else:
-                records += reports.jest_records("".join(_lines(file)), file.name.partition("-")[0])
+                records += reports.jest_records("".join(_lines(file)), file.name)
         return records
 
     def _junit_records(self, tree: Tree, started: int) -> list[reports.Record]:

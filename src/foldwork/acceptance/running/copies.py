@@ -1,6 +1,7 @@
 """A throw-away copy of a tree, with what its tests need from the project's ignored files."""
 
 import os
+import re
 import shutil
 import stat
 import time
@@ -10,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from foldwork.acceptance.trees import content
+from foldwork.errors import Refusal
 
 Tree = Mapping[str, Path]
 """For each path of a project, where that file's content lies."""
@@ -109,9 +111,21 @@ def text_of(file: Path | None) -> str:
     return os.fsdecode((file and content(file)) or b"")
 
 
+def squeezed(code: str) -> str:
+    """Code without what a formatter may change."""
+    return re.sub(r"""[\s'"`;,]""", "", code)
+
+
 def files_under(folder: Path) -> Iterator[Path]:
     """Links to folders are not followed."""
     return (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+
+
+def clear(folder: Path) -> None:
+    """Remove a folder under the scratch folder, which the tests may have swapped for a link to somewhere else."""
+    if folder.parent.resolve() != folder.parent:
+        raise Refusal(f"The scratch folder {folder.parent} is reached through a link. Remove the link.")
+    remove(folder)
 
 
 def remove(folder: Path) -> None:

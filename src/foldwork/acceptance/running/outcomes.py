@@ -71,6 +71,8 @@ class Run:
     """The end of what the command printed."""
     runners: tuple[str, ...] = ()
     outcomes: tuple[Outcome, ...] = field(default=(), repr=False)
+    rewritten: tuple[str, ...] = ()
+    """Tests, fixtures and snapshots that the run itself changed."""
 
     @property
     def tests(self) -> dict[Key, Outcome]:
@@ -91,7 +93,7 @@ class Run:
     def following(self, renames: Mapping[str, str]) -> "Run":
         """This run, with its files under their new names."""
         moved = (replace(test, path=renames.get(test.path, test.path)) for test in self.outcomes)
-        return replace(self, outcomes=tuple(moved))
+        return replace(self, outcomes=tuple(moved), rewritten=tuple(renames.get(path, path) for path in self.rewritten))
 
     def best_with(self, repeat: "Run") -> "Run":
         """Two runs of one tree as one, in which a test passes if it passed in either."""

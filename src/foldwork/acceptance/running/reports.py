@@ -42,19 +42,21 @@ def probe_records(lines: Iterable[str]) -> list[Record]:
     return records
 
 
-def jest_records(text: str, runner: str) -> Iterator[Record]:
-    """The JSON report of Jest, which Vitest writes too."""
+def jest_records(text: str, name: str) -> Iterator[Record]:
+    """The JSON report of Jest, which Vitest writes too. `name` is the one that the probe gave its file."""
+    runner = name.partition("-")[0]
+    otherwise: State = "deselected" if "-filtered" in name else "skipped"
     states: dict[str, State] = {"passed": "passed", "failed": "failed"}
     for file in json.loads(text)["testResults"]:
         tests = file["assertionResults"]
         if file["status"] == "failed" and all(test["status"] != "failed" for test in tests):
             yield Record(runner, file["name"], "", "failed", (Raised(*[file["message"]] * 2),))
         for test in tests:
-            name = "::".join([*test["ancestorTitles"], test["title"]])
-            state = states.get(test["status"], "skipped")
+            title = "::".join([*test["ancestorTitles"], test["title"]])
+            state = states.get(test["status"], otherwise)
             texts = test["failureMessages"] if state == "failed" else ()
             raised = tuple(Raised(text.partition("\n    at ")[0], text) for text in texts)
-            yield Record(runner, file["name"], name, state, raised)
+            yield Record(runner, file["name"], title, state, raised)
 
 
 def junit_records(file: Path) -> Iterator[Record]:
