@@ -69,6 +69,8 @@ class Engine:
             self.sessions.pop(params["session"], None)
         elif method == "parts":
             self.parts = {name: self.parts.get(name) or _load_part(name) for name in params["names"]}
+        elif method == "restarted":  # the bundle has said so on stderr
+            self.notices[None, "The engine stopped and was restarted. Nothing was lost."] = None
         elif method == "tellUser":
             self.tell_user(params["text"])
 

@@ -5,7 +5,7 @@ import json
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -134,6 +134,7 @@ class ScriptedModel:
         recent = self._recent[request.session]
         cached = max((request.shares(earlier) for earlier in recent), default=0)
         sizes = [estimate_tokens(unit) for unit in request.units]
+        request.usage = Usage(sum(sizes[:cached]), sum(sizes[cached:]))  # a scripted function may change it
         recent.append(request)
         self.requests.append(request)
         script = self.scripts[request.session] or self.scripts[ANY_SESSION]
@@ -144,7 +145,7 @@ class ScriptedModel:
             error = {"error": {"type": "invalid_request_error", "message": reply.message}}
             return reply.status, "application/json", json.dumps(error)
         blocks = reply if isinstance(reply, list) else [reply]
-        request.usage = Usage(sum(sizes[:cached]), sum(sizes[cached:]), estimate_tokens(json.dumps(blocks)))
+        request.usage = replace(request.usage, output=estimate_tokens(json.dumps(blocks)))
         return 200, "text/event-stream", _event_stream(blocks, request.usage)
 
     def _handler(self) -> type[BaseHTTPRequestHandler]:

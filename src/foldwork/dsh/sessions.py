@@ -97,14 +97,20 @@ def recall_from_archives(
 
 @operation("forget")
 def forget(caller: Caller, session: SessionId) -> Said:
-    """Delete foldwork's copies of a session. The host's own log of it stays."""
-    (archive,) = _archives(caller, session.strip() or "?")
+    """Delete foldwork's copies of a session, its archive and handoffs. The host's own log of it stays."""
+    from foldwork.memory.handoffs import forget_handoffs
+    from foldwork.memory.store import open_store
+
+    projects = {log.id: project_root(log.cwd) for log in stored_logs(caller.home)}
+    projects |= {archive.session: archive.project() or caller.project for archive in archives(caller.home)}
+    archive = Archive(caller.home, _one_of(list(projects), session.strip() or "?"))
     count = len(archive.numbers())
     archive.delete()
+    forget_handoffs(open_store(caller.home, projects[archive.session]), archive.session)
     return Said(
         tr(
-            f"Deleted the {count} archived folds of {archive.session}. DSH's own log of the session is untouched.",
-            f"已删除 {archive.session} 的 {count} 个折叠存档。DSH 自己的会话日志未改动。",
+            f"Deleted the {count} archived folds and the handoffs of {archive.session}. DSH's own log is untouched.",
+            f"已删除 {archive.session} 的 {count} 个折叠存档和交接记录。DSH 自己的会话日志未改动。",
         )
     )
 

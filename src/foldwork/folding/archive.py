@@ -1,5 +1,6 @@
 """Every fold, whole, as a JSONL file that only its owner can read: a header line, then one line a message."""
 
+import contextlib
 import json
 import shutil
 from collections.abc import Iterator
@@ -47,7 +48,15 @@ class Archive:
         return Fold(number, header["title"], header["cause"], [_message(row) for row in rows])
 
     def delete(self) -> None:
-        shutil.rmtree(self.folder)
+        if self.folder.exists():
+            shutil.rmtree(self.folder)
+
+    def project(self) -> Path | None:
+        for number in self.numbers():
+            # A damaged file is reported when it is read, and only to its own project.
+            with contextlib.suppress(Refusal):
+                return Path(self.header(number)["project"])
+        return None
 
     def _rows(self, number: int) -> Iterator[dict[str, Any]]:
         path = self.path(number)
@@ -68,16 +77,7 @@ def archives(home: Path, project: Path | None = None) -> list[Archive]:
     """Those of a project's sessions, or of all; the most recently written first."""
     folders = sorted((home / "foldwork" / "archive").glob("*/"), key=lambda folder: -folder.stat().st_mtime)
     found = [Archive(home, unquote(folder.name)) for folder in folders]
-    return [archive for archive in found if project is None or _project_of(archive) == str(project)]
-
-
-def _project_of(archive: Archive) -> str | None:
-    for number in archive.numbers():
-        try:
-            return str(archive.header(number)["project"])
-        except Refusal:  # reported when it is read, and only to its own project
-            continue
-    return None
+    return [archive for archive in found if project is None or archive.project() == project]
 
 
 def _row(position: int, message: Message) -> dict[str, Any]:

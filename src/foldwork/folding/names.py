@@ -50,12 +50,12 @@ class Names:
         budget: float = MAX_TOKENS
         by_file: dict[str, list[str]] = {}
         for name in sorted(scores.keys() - seen, key=lambda name: (-scores[name] / _cost(name), name)):
-            file = files.get(name, "other")
+            file = "files" if "." in name else files.get(name, "other")
             budget -= _cost(name) + (0 if file in by_file else _cost(file) + 0.5)
             if budget < 0:
                 break
             by_file.setdefault(file, []).append(name)
-        return "\n".join(f"{file}: {' '.join(n for n in names if n != file)}" for file, names in by_file.items())
+        return "\n".join(f"{file}: {' '.join(names)}" for file, names in by_file.items())
 
 
 def _names_in(text: str) -> Counter[str]:
@@ -73,8 +73,9 @@ def _visible_names(text: str) -> frozenset[str]:
 
 @functools.lru_cache(50_000)
 def _names_in_word(word: str) -> tuple[str, ...]:
-    file_name = [word.rstrip(".")] if _FILE_NAME.fullmatch(word.rstrip(".")) else []
-    return (*file_name, *(part for part in _SEPARATOR.split(word) if len(part) > 4 and _IDENTIFIER.fullmatch(part)))
+    if _FILE_NAME.fullmatch(word.rstrip(".")):
+        return (word.rstrip("."),)
+    return tuple(part for part in _SEPARATOR.split(word) if len(part) > 4 and _IDENTIFIER.fullmatch(part))
 
 
 def _cost(name: str) -> float:

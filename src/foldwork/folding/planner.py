@@ -109,7 +109,8 @@ def _choose_cut(units: list[Unit], selection: Selection, situation: Situation) -
     if not settings.automatic:
         return None if owed is None else min(owed, latest)
     if owed is not None and (situation.moment == "turn-end" or history.at_turn_start):
-        return max(cut for cut in _cuts(units, selection, situation) if cut.index <= min(owed, latest)).index
+        due, *earlier = (cut for cut in _cuts(units, selection, situation) if cut.index <= min(owed, latest))
+        return max([due, *(cut for cut in earlier if cut.freed - due.freed >= MIN_FREED_TOKENS)]).index
     # There may be no next turn, and a task just closed still has its report to be written from it.
     if situation.moment == "turn-end" or history.tasks_closed_since(history.steps[-1].number):
         return None

@@ -16,7 +16,8 @@ MAX_EXAMINED = 400
 MAX_WORDS = 12
 UNINDEXED_CHARS = 1_000_000
 """This much is scanned faster than it could be indexed."""
-FIRST_CONTEXT, OTHER_CONTEXT, LINE_REACH = 600, 80, 1500
+SOLE_CONTEXT, FIRST_CONTEXT, OTHER_CONTEXT, LINE_REACH = 1500, 500, 80, 1500
+"""Characters to each side. A sole hit is surely the place wanted, so more of it saves asking again."""
 
 Keep = Callable[[int | None], bool]
 """Whether to search the fold of this number."""
@@ -86,13 +87,14 @@ class Search:
         distinct: dict[str, tuple[Document, re.Match[str]]] = {}
         for document, found in matches:
             distinct.setdefault(_around(found, 0).strip().lstrip("0123456789:→|+- \t"), (document, found))
+        first_context = FIRST_CONTEXT if len(distinct) > 1 else SOLE_CONTEXT
         hits = [
             Hit(
                 d.session,
                 d.fold,
                 d.position,
                 speaker(d.message),
-                _around(found, OTHER_CONTEXT if rank else FIRST_CONTEXT),
+                _around(found, OTHER_CONTEXT if rank else first_context),
             )
             for rank, (d, found) in enumerate(list(distinct.values())[:limit])
         ]

@@ -68,7 +68,7 @@ export class Engine {
     }))
     this.#child = child
     this.startedAt = Date.now()
-    this.onStart()
+    this.onStart(this.#lastFailure !== '')
   }
 
   async #receive(child, line) {

@@ -42,9 +42,10 @@ function connect(ctx, engine) {
     ask: (...request) => bridge.call(...request).catch(() => null),
     tellUser: (text) => engine.notify('tellUser', { text }),
   }
-  engine.onStart = () => {
+  engine.onStart = (isRestart) => {
     sent.clear()
     engine.notify('parts', { names: bridge.parts })
+    if (isRestart) engine.notify('restarted', {})
   }
   ctx.on('agent/disposed', ({ agent }) => {
     if (sent.delete(agent.id)) engine.notify('closed', { session: agent.id })

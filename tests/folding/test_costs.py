@@ -1,0 +1,117 @@
+import gzip
+import json
+
+import pytest
+from folding.work import read, source, task
+from rig import foldwork
+
+from foldwork.dsh.log import stored_logs
+from foldwork.dsh.scripted import say
+from foldwork.folding.prices import prices_for
+from foldwork.settings.folding import FoldingSettings
+from foldwork.transcript import Usage
+
+
+def stats(rig):
+    rig.stop()
+    return json.loads(rig.cli("stats", "--json").stdout)
+
+
+def test_stats_add_up_the_providers_counts_and_estimate_the_rest(rig):
+    def cold(request):
+        request.usage = Usage(0, request.usage.prompt)
+        return say("Done.")
+
+    def play():
+        rig.turn(*task(rig, "one", read(rig, "two", 600)))
+        for _ in range(10):
+            rig.turn()
+
+    rig.session = "unfolded"
+    rig.configure(folding={"mode": "off"})
+    play()
+    really_unfolded = sum(request.usage.prompt for request in rig.requests)
+    rig.session = "folded"
+    rig.configure(folding={"mode": "on"})
+    play()
+    assert stats(rig)["without_folding"]["prompt_tokens"] == pytest.approx(really_unfolded, rel=0.05)
+
+    rig.turn(*task(rig, "side", summary=""), say("Report."), say("A summary."))
+    rig.turn()
+    rig.turn(cold)
+    report, usages = stats(rig), [request.usage for request in rig.requests]
+    assert report["with_folding"]["prompt_tokens"] == sum(usage.prompt for usage in usages)
+    prices = prices_for("deepseek-flash", FoldingSettings())
+    assert report["with_folding"]["dollars"] == pytest.approx(sum(map(prices.bill, usages)))
+    assert [found["step"] for found in report["unexpected_breaks"]] == [report["steps"]]
+    shown = rig.cli("stats").stdout
+    assert "█" in shown and "░" in shown and f"step {report['steps']}:" in shown
+    estimated = json.loads(foldwork("estimate", stored_logs(rig.home)[0].path, "--json").stdout)["sessions"][0]
+    assert (estimated["steps"], estimated["folds"]) == (report["steps"], 2)
+
+
+def openai_style():
+    for turn in range(4):
+        yield {"role": "user", "content": f"Request {turn}"}
+        for step in range(20):
+            function = {"name": "bash", "arguments": json.dumps({"command": "make"})}
+            yield {"role": "assistant", "content": "Running.", "tool_calls": [{"id": "c", "function": function}]}
+            yield {"role": "tool", "tool_call_id": "c", "content": source(f"{turn}.{step}")}
+        yield {"role": "assistant", "content": "Done."}
+
+
+def claude_code():
+    yield {"type": "summary", "summary": "A session"}
+    for message in openai_style():
+        role, blocks = message["role"], [{"type": "text", "text": message["content"]}]
+        if role == "tool":
+            role, blocks = "user", [{"type": "tool_result", "tool_use_id": "c", "content": blocks}]
+        elif "tool_calls" in message:
+            blocks.append({"type": "tool_use", "id": "c", "name": "bash", "input": {"command": "make"}})
+        for block in blocks:
+            inner = {"role": role, "model": "deepseek-flash", "content": [block]}
+            yield {"type": role, "timestamp": "2026-05-01T10:00:00.000Z", "message": inner}
+        yield {"type": "user", "isSidechain": True, "message": {"role": "user", "content": "A subagent's."}}
+
+
+def test_estimate_gives_one_answer_for_a_session_in_any_format(tmp_path):
+    plain = "".join(json.dumps(message) + "\n" for message in openai_style())
+    (tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(plain.encode()))
+    (tmp_path / "b.jsonl").write_text("\n".join(map(json.dumps, claude_code())))
+    (tmp_path / "c.jsonl").write_bytes(("\ufeff" + plain + "\n").replace("\n", "\r\n").encode())
+    done = foldwork("estimate", "a.jsonl.gz", "b.jsonl", "c.jsonl", "--json", cwd=tmp_path)
+    first, *others = ({**cost, "session": ""} for cost in json.loads(done.stdout)["sessions"])
+    assert others == [first, first] and first["steps"] == 84
+    assert first["with_folding"]["dollars"] < first["without_folding"]["dollars"]
+
+    unknown = foldwork("estimate", "c.jsonl", "--model", "home-made", cwd=tmp_path).stdout
+    assert "No prices are known for home-made" in unknown and "$" not in unknown
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "No such file"),
+        ("", "no model reply"),
+        ('{"role": "user"}\nplain words\n', "line 2"),
+        ("[1]\n", "line 1"),
+    ],
+)
+def test_estimate_names_what_is_wrong_with_a_file(tmp_path, content, cause):
+    if content is not None:
+        (tmp_path / "log.jsonl").write_text(content)
+    done = foldwork("estimate", "log.jsonl", cwd=tmp_path)
+    assert (
+        done.returncode == 1 and cause in done.stderr and "log.jsonl" in done.stderr and "Traceback" not in done.stderr
+    )
+
+
+def test_prices_are_built_in_or_set():
+    default = FoldingSettings()
+    assert prices_for("deepseek-flash", default).break_cost == pytest.approx(49)
+    assert prices_for("anthropic/claude-sonnet-4-5-20250929", default).miss == 3.75
+    assert prices_for("gpt-5.4", default).hit == 0.25
+    unknown = prices_for("gpt-5.4-pro", default)
+    assert not unknown.known and unknown.break_cost == pytest.approx(9)
+    given = prices_for("home-made", FoldingSettings(hit_price=1, miss_price=4, output_price=8))
+    assert given.known and given.bill(Usage(10**6, 10**6, 10**6)) == 13

@@ -1,0 +1,112 @@
+"""Material for scripted agents: files worth folding, and sessions that need no host."""
+
+import itertools
+import json
+import struct
+import zlib
+
+from foldwork.dsh.scripted import call, say
+from foldwork.folding.rehearsal import Rehearsal
+from foldwork.settings.folding import FoldingSettings
+from foldwork.transcript import USER, Message, Transcript, calls_in, text_block
+
+
+def source(name, lines=200):
+    """About 15 tokens a line, and no line like any other file's."""
+    return "".join(f"line {number} of {name} says that the total is {number * 7919} cents\n" for number in range(lines))
+
+
+def line(name, number=100):
+    return source(name, number + 1).splitlines()[number]
+
+
+def read(rig, name, lines=200):
+    (rig.work / f"{name}.txt").write_text(source(name, lines))
+    return call("read", file_path=f"{name}.txt")
+
+
+def task(rig, name, *steps, summary=None):
+    """A task that is big enough to fold."""
+    end = call("task_end", name=name, summary=f"Summary of {name}." if summary is None else summary)
+    return [call("task_begin", name=name), read(rig, name), *steps, end]
+
+
+def fold_a_task(rig, name, *steps):
+    """Returns the first request after the fold."""
+    rig.turn(*task(rig, name, *steps), say(f"Report on {name}."), prompt=f"Please do {name}.")
+    return rig.turn()
+
+
+def png():
+    def chunk(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 1, 1, 8, 2, 0, 0, 0))
+    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(b"\0\xff\0\0")) + chunk(b"IEND", b"")
+
+
+def breaks(requests):
+    return [later for earlier, later in itertools.pairwise(requests) if not later.extends(earlier)]
+
+
+def assert_paired(request):
+    """What a strict provider demands: every call is answered at once, and every result has its call."""
+    waiting = set()
+    for block in request.blocks:
+        if block["type"] == "tool_use":
+            waiting.add(block["id"])
+        elif block["type"] == "tool_result":
+            waiting.remove(block["tool_use_id"])
+    assert not waiting
+    ours = [
+        b.get("text") for message in request.body["messages"] if message["role"] == "user" for b in message["content"]
+    ]
+    json.dumps(ours, ensure_ascii=False).encode()  # no lone surrogate
+
+
+class Offline:
+    """A session that runs through the planner alone."""
+
+    def __init__(self, model="deepseek-flash", window=1_000_000, **settings):
+        self.rehearsal = Rehearsal(Transcript(model=model, window=window), FoldingSettings(**settings))
+        self.transcript, self.history = self.rehearsal.transcript, self.rehearsal.history
+        self.turn = self.clock = 0
+        self._ids = itertools.count()
+
+    def _add(self, role, blocks, **fields):
+        self.rehearsal.add(Message(0, role, blocks, turn=self.turn, time=self.clock, **fields))
+
+    def ask(self, text="Go on."):
+        self.turn += 1
+        self._add("user", [text_block(text)], source=USER)
+
+    def step(self, *made, remark=""):
+        """Each of `made` is a tool's name, its arguments and its result."""
+        blocks = [
+            {"type": "tool-call", "id": f"c{next(self._ids)}", "name": name, "arguments": json.dumps(arguments)}
+            for name, arguments, _ in made
+        ]
+        calls = calls_in(blocks)
+        self._add("assistant", [text_block(remark)] * bool(remark) + blocks, calls=calls)
+        for one, (*_, result) in zip(calls, made, strict=True):
+            one.result = result
+            self._add("tool", [text_block(result)], calls=[one])
+
+    def noise(self, steps, lines=60):
+        for _ in range(steps):
+            self.step(("bash", {"command": "make check"}, source(f"run {next(self._ids)}", lines)))
+
+    def reply(self, text="Done."):
+        self._add("assistant", [text_block(text)])
+
+    @property
+    def text(self):
+        return "\n".join(message.text for message in self.transcript.context)
+
+    @property
+    def folds(self):
+        return self.history.catch_up().folds
+
+    @property
+    def sizes(self):
+        return [message.usage.prompt for message in self.transcript.messages if message.usage]
