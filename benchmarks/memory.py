@@ -143,6 +143,7 @@ def measure(count, root):
     yield "recall, three ordinary words", timed(recall(" ".join(words[30:900:300])), 30)
     yield "recall, a word in nearly every entry", timed(recall("cache"), 30)
     yield "recall, a question with the three commonest words", timed(recall("why does parseConfig retry the cache"), 30)
+    yield "recall, ten frequent words", timed(recall(" ".join(words[10:20])), 30)
     yield "recall, a Chinese term", timed(recall("迁移"), 30)
     yield "list, a page of 50", timed(lambda: memory.list_entries(person, offset=count // 2).json(), 30)
     yield "modules with breaking contracts", timed(lambda: memory.module(person, "list").json(), 30)

@@ -5,7 +5,7 @@ from rig import CODE_MODE, until
 
 from foldwork.dsh.scripted import ANY_SESSION, call, say
 from foldwork.errors import Refusal
-from foldwork.settings.file import save_settings
+from foldwork.settings.file import load_settings, save_settings
 
 REMINDER, LEFT_OPEN = "and the user sees it", "It left open"
 
@@ -117,3 +117,8 @@ def test_it_stays_off_without_a_todo_tool(rig):
     last = rig.turn(work(9), *work(1))
     assert "todo_write" not in {tool["name"] for tool in last.body["tools"]}
     assert (REMINDER in last.text, denied(last)) == (False, [])
+
+
+def test_limits_may_be_typed_as_text(tmp_path):
+    save_settings(tmp_path, {"guard.reminder_after_calls": "6"})
+    assert load_settings(tmp_path).guard.reminder_after_calls == 6

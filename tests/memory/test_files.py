@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -270,3 +271,9 @@ def test_forgetting_a_session_deletes_every_copy_of_its_handoff(person):
     session = memory.handoff(person).handoff.session
     forget_handoffs(open_store(person.home, person.cwd), session)
     assert [file for file in person.cwd.parent.rglob("*.md") if "secret" in file.read_text()] == []
+
+
+def test_a_store_that_cannot_be_written_is_named(person):
+    blocker = put(person.cwd, "entries/note", "A file where the folder should be")
+    with pytest.raises(Refusal, match=re.escape(str(blocker))):
+        add(person, "note", "New")

@@ -44,9 +44,9 @@ def accounted_for(request):
 
 def test_twelve_constraints_outlast_folds_compaction_and_a_restart(rig):
     rig.turn(*folded_task(rig, "first", [remember("constraint", rule) for rule in RULES]))
-    for name in ("second", "third"):
-        rig.turn(*folded_task(rig, name))
-    folded = rig.turn(call("list_folds"))
+    rig.turn(*folded_task(rig, "second"))
+    correction = "No, leave the billing tables alone."
+    folded = rig.turn(*folded_task(rig, "third"), call("list_folds"), prompt=correction)
     assert len(re.findall(r"^\d+\. ", folded.results[-1], re.M)) >= 3
     assert "first line 600" not in folded.text
     assert len(briefs(folded)) == 1
@@ -54,6 +54,8 @@ def test_twelve_constraints_outlast_folds_compaction_and_a_restart(rig):
     rig.restart()
     compacted = rig.turn(call("project_recall", type="constraint", limit=12))
     assert "The host's summary." in compacted.text
+    assert correction in folded.text
+    assert correction in notes(compacted, "handoff")[0]
     assert 0 < counted(briefs(compacted)[-1], "constraint") < 12
     assert all(rule in compacted.results[-1] for rule in RULES)
     assert {accounted_for(request) for request in rig.requests[2:] if not request.is_compaction} == {12}

@@ -88,7 +88,7 @@ class _Brief:
         self.sections = [*project, self.card, self.own_constraints, *self.own_rest]
 
     def text(self) -> str:
-        if not self._left_out():
+        if not self._left_out():  # with nothing shown yet, that is all there is
             return ""
         everything = "".join(s.heading + "".join(s.items + s.details) for s in self.sections)
         room = self._budget - len(_INTRO) - (len(fence(_LABEL, everything)) - len(everything))

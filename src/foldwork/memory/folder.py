@@ -7,6 +7,7 @@ the kernel says which ones: it queues the event before the write returns, so not
 import contextlib
 import os
 import sys
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,9 +17,10 @@ if TYPE_CHECKING:
     from inotify_simple import INotify  # type: ignore[import-untyped]
 
 LARGE = 100
+_RESCAN_SECONDS = 60
 
 
-def file_stamp(status: os.stat_result) -> int:
+def _stamp(status: os.stat_result) -> int:
     return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
 
 
@@ -30,9 +32,11 @@ class Folder:
         self._events: INotify | None = None
         self._watched: dict[int, str] = {}
         self._inode: int | None = None
+        self._scanned = 0.0
 
     def poll(self, *, rescan: bool = False) -> bool:
-        """Bring `stamps` up to date, and say whether they changed."""
+        """Bring `stamps` up to date, and say whether they changed. `rescan` checks on the kernel now and then."""
+        rescan = rescan and time.monotonic() - self._scanned > _RESCAN_SECONDS
         try:
             inode = self.path.stat().st_ino
         except (FileNotFoundError, NotADirectoryError):
@@ -71,7 +75,7 @@ class Folder:
             for file in found:
                 with contextlib.suppress(FileNotFoundError):
                     stamps[prefix + well_formed(file.name)] = _stamp_of(file)
-        changed, self.stamps = stamps != self.stamps, stamps
+        changed, self.stamps, self._scanned = stamps != self.stamps, stamps, time.monotonic()
         return changed
 
     def _list(self, prefix: str, listings: dict[str, list[os.DirEntry[str]]]) -> None:
@@ -116,6 +120,6 @@ def _counts(name: str) -> bool:
 
 def _stamp_of(file: "Path | os.DirEntry[str]") -> int:
     try:
-        return file_stamp(file.stat())
+        return _stamp(file.stat())
     except OSError:  # a broken link is kept, so that it is reported
-        return file_stamp(os.lstat(file))
+        return _stamp(os.lstat(file))

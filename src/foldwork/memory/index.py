@@ -16,7 +16,7 @@ from foldwork.storage.files import make_private
 
 FILE_NAME = "memory-1.sqlite"
 _FILES_PER_COMMIT = 2000
-_MANY = 1000
+_MANY = 2000
 _SUMMARY_CHARS = 120
 _SCHEMA = """
 PRAGMA synchronous = OFF;
@@ -113,7 +113,7 @@ class Index:
         """A page of the matches, best first, and how many there are."""
         where, values = which.sql()
         matches = f"FROM words CROSS JOIN entries ON n = words.rowid WHERE words MATCH ? AND {where}"
-        for query in terms.queries(question, self._is_everywhere):
+        for query in terms.queries(question, self._share):
             if total := self._rows(f"SELECT count(*) {matches}", query, *values)[0][0]:
                 sql = f"SELECT n {matches} ORDER BY {_RANK}, {_NEWEST} LIMIT ? OFFSET ?"
                 return self._entries(sql, query, *values, limit, offset), total
@@ -146,11 +146,11 @@ class Index:
         clash = "another file has the id {} too; change one"
         return [Problem(*row) for row in sorted(unreadable + [(path, 1, clash.format(name)) for path, name in twins])]
 
-    def _is_everywhere(self, query: str) -> bool:
-        """In a large store and over half its entries, where BM25 gives a word no weight but still pays for it."""
-        half = len(self._held) // 2
-        sql = "SELECT 1 FROM words WHERE words MATCH ? LIMIT 1 OFFSET ?"
-        return half >= _MANY and bool(self._rows(sql, query, half))
+    def _share(self, query: str) -> float:
+        """The part of the entries that match. In a small store no word is too frequent to rank by."""
+        if len(self._held) < _MANY:
+            return 0
+        return int(self._rows("SELECT count(*) FROM words WHERE words MATCH ?", query)[0][0]) / len(self._held)
 
     def _entries(self, sql: str, *values: object) -> list[Entry]:
         """The entries whose numbers `sql` selects. Their text is fetched for the final rows only."""

@@ -64,7 +64,7 @@ class Store:
         return len(self._entries.stamps)
 
     def refresh(self, *, rescan: bool = False) -> None:
-        """Take in hand edits and other processes' writes. `rescan` trusts no report from the kernel."""
+        """Take in hand edits and other processes' writes. `rescan` may look at every file."""
         with self._lock:
             self._checked.clear()
             if _in_english(lambda: self._refresh_entries(rescan) | self._refresh_cards(rescan) | self._refresh_notes()):

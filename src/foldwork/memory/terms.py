@@ -21,6 +21,7 @@ _TERM = re.compile(r"[^\W_]+(?:(?:[-./:]|_+|::)[^\W_]+)*")
 _PART = re.compile(r"[^\W_]+")
 _ENDING = re.compile(r"(?<=\w)['’]\w{1,2}\b")
 _SHORTEST_PREFIX = 4
+_FREQUENT, _MOST_FREQUENT = 0.1, 4
 _FILLER = """
 a about an and any are as at be by can did didn do does doesn don for from has have how i if in is it its me my no not
 of on or our should so that the their there these this to us was we were what when where which who why will with would
@@ -37,19 +38,25 @@ def indexed(text: str) -> str:
     return " ".join([_HUMP.sub(" ", text), *whole_names]) if whole_names else text
 
 
-def queries(question: str, is_everywhere: Callable[[str], bool]) -> list[str]:
-    """FTS5 queries, to be tried in turn until one finds something. Each matches any of its terms."""
+def queries(question: str, share: Callable[[str], float]) -> list[str]:
+    """FTS5 queries, to be tried in turn until one finds something. Each matches any of its terms.
+
+    `share` says what part of the entries a query matches. A frequent word costs the most to rank by and tells the
+    least, so the commonest ones are tried only if the others find nothing.
+    """
     question = _ENDING.sub("", _PLUS_OR_SHARP.sub(_spelt_out, unicodedata.normalize("NFKC", question)))
     words = _TERM.findall(_RUN.sub(" ", question))
     runs = _RUN.findall(question)
     telling = [word for word in words if word.lower() not in _FILLER]
-    spellings = [_forms(word) for word in dict.fromkeys(telling if telling or runs else words)]
-    common = [forms[0] for forms in spellings if is_everywhere(forms[0])]
-    exact = [form for forms in spellings if forms[0] not in common for form in forms]
+    spellings = {forms[0]: forms for forms in map(_forms, telling if telling or runs else words)}
+    shares = {word: share(word) for word in spellings}
+    frequent = sorted((word for word in shares if shares[word] > _FREQUENT), key=shares.__getitem__)
+    exact = [form for word, forms in spellings.items() if word not in frequent for form in forms]
+    exact += [word for word in frequent[:_MOST_FREQUENT] if shares[word] < 0.5]  # past half, BM25 gives no weight
     exact += [_phrase(run) for run in runs]
     loose = [form for run in runs for form in _pieces(run)]
     loose += [f"({' AND '.join(map(_quoted, parts))})" for word in telling if len(parts := _parts(word)) > 1]
-    return [" OR ".join(dict.fromkeys(forms)) for forms in (exact, common, loose) if forms]
+    return [" OR ".join(dict.fromkeys(forms)) for forms in (exact, frequent[:1], frequent[1:], loose) if forms]
 
 
 def _forms(word: str) -> list[str]:

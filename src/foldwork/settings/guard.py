@@ -12,14 +12,12 @@ class GuardSettings(Section):
         "Remind the agent after this many ordinary calls with an unfinished to-do list.",
         "待办未完成时，经过多少次普通调用后提醒。",
         ge=1,
-        strict=True,
     )
     block_after_calls: int = setting(
         8,
         "Deny ordinary calls after this many, until the list is updated.",
         "超过多少次后拒绝普通调用，直到待办更新。",
         ge=2,
-        strict=True,
     )
 
     @model_validator(mode="after")

@@ -55,10 +55,8 @@ class MemoryPart(Part):
 
     def skills(self, caller: Caller) -> Sequence[Skill]:
         """Pointers to the exported skills, for a worktree or a folder from which the host does not find them."""
-        searched = next(
-            (folder for folder in (caller.cwd, *caller.cwd.parents) if (folder / ".git").exists()), caller.cwd
-        )
-        if searched.resolve() == caller.project:
+        repositories = (folder for folder in (caller.cwd, *caller.cwd.parents) if (folder / ".git").exists())
+        if next(repositories, caller.cwd).resolve() == caller.project:  # where the host looks
             return ()
         store = store_of(caller)
         files = [(skill, skill_path(store, skill.name)) for skill in skills(store)]
