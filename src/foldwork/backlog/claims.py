@@ -1,0 +1,246 @@
+"""Claiming an item, and halting, resuming, interrupting and requeueing a claim."""
+
+import secrets
+import time
+
+from foldwork.acceptance.commands import detect
+from foldwork.backlog import approvals, inbox, notes, parking
+from foldwork.backlog.board import Item
+from foldwork.backlog.notes import Label
+from foldwork.backlog.places import STOP
+from foldwork.backlog.planning import QUEUED, Plan
+from foldwork.backlog.records import Claim, Delivery, Terms
+from foldwork.backlog.site import Site
+from foldwork.backlog.state import State
+from foldwork.backlog.words import Column, Status, read_ids
+from foldwork.backlog.workspaces.base import Conflict
+from foldwork.backlog.workspaces.git import Diverged
+from foldwork.errors import Refusal
+from foldwork.text import tr
+
+INTERRUPTED, REQUEUED = "INTERRUPTED", "REQUEUED"
+CARRIED_ON = (INTERRUPTED, "NEEDS_DECISION", "BLOCKED")
+"""Ends of a claim whose parked work the item's next claim starts from."""
+
+
+class NothingReady(Refusal):
+    pass
+
+
+def claim_item(site: Site, id: str = "", *, manual: bool, interrupt: bool = False) -> Claim:
+    """Claim `id`, or else the next item that is ready."""
+    _check_free(site.pool.read(), manual, interrupt)  # before waiting for a tree that a test run may hold
+    with site.holding_tree():
+        tidy(site)
+        with site.pool.edit() as state:
+            inbox.merge(state, site.settings().backlog)
+        _check_free(state, manual, interrupt)
+        item = _choose(state, id)
+        if current := state.records.claim:
+            if item.priority != "P0":
+                raise Refusal(
+                    tr(f"Only a P0 item interrupts {current.item}.", f"只有 P0 任务可以打断 {current.item}。")
+                )
+            give_way(site, current, item.id)
+        claim = _draw_up(site, state, item, manual)
+        workspace = site.workspace(claim.mode)
+        if not manual:
+            workspace.check()
+        workspace.begin(claim)
+        with site.pool.edit() as state:
+            state.board.set_status(_choose(state, item.id), Status.IN_PROGRESS)
+            state.records.interrupted.pop(item.id, None)
+            state.records.claim = claim
+            state.log(item.id, "CLAIMED", item.title, f"{claim.mode} {claim.base[:8]}")
+        return _get_going(site, claim)
+
+
+def resume(site: Site, *, manual: bool) -> Claim:
+    """Go on with the halted claim: the same base, terms and nonce. Commits that others made meanwhile are let stand."""
+    with site.holding_tree():
+        tidy(site)
+        claim = site.pool.read().records.claim
+        if not claim or not claim.halted:
+            raise Refusal(tr("No claim is halted.", "没有被叫停的任务。"))
+        workspace = site.workspace(claim.mode)
+        if not manual:
+            workspace.check()
+        foreign = workspace.foreign_commits(claim)
+        with site.pool.edit() as state:
+            claim = state.records.claim or claim
+            state.log(claim.item, "RESUMED", *(f"lets {id[:8]} stand" for id in foreign))
+            claim.feedback = claim.feedback or "Work on this item was halted. What was done so far is in the tree."
+            claim.halted, claim.manual, claim.adopted, claim.started = "", manual, foreign, time.time()
+            state.writes[state.places.file(STOP)] = None
+        return _get_going(site, claim)
+
+
+def give_way(site: Site, claim: Claim, urgent: str) -> None:
+    """Park the claim's work as a checkpoint. Its terms stand, and it goes on once the urgent item is through."""
+
+    def conclude(state: State, item: Item) -> None:
+        state.board.set_status(item, Status.PENDING)
+        state.board.annotate(item, Label.HALTED, state.board.say(f"interrupted by {urgent}", f"被 {urgent} 打断"))
+        state.records.interrupted[item.id] = state.records.claim or claim
+        state.log(item.id, INTERRUPTED, f"by {urgent}")
+
+    parking.set_aside(site, claim, INTERRUPTED, conclude)
+
+
+def requeue(site: Site, id: str = "") -> str:
+    """Put an item back in the queue, whatever held it. Work in progress is parked. Returns the item's id."""
+
+    def conclude(state: State, item: Item) -> None:
+        board = state.board
+        for blocker in Plan(state).blockers(item):
+            if blocker.is_open and blocker.blocks == [item.id]:
+                board.set_open(blocker, False)
+        board.drop_questions(item.id)
+        board.set_status(item, Status.PENDING)
+        item.set(Column.NOTE, notes.released(item.note, board.language))
+        state.log(item.id, REQUEUED)
+
+    with site.pool.edit() as state:
+        claim = state.records.claim
+        if not id and not claim:
+            raise Refusal(
+                tr("No item is claimed. Name the one to requeue.", "当前没有被认领的任务。请指明要重新排队的任务。")
+            )
+        item = state.board.item(id or (claim.item if claim else ""))
+        if item.status in (Status.DELIVERED, Status.DONE):
+            raise Refusal(tr(f"{item.id} is delivered. Reject it instead.", f"{item.id} 已交付。请改用 reject。"))
+        if not claim or claim.item != item.id:
+            conclude(state, item)
+            return item.id
+    give_up(site, item.id, REQUEUED, conclude)
+    return item.id
+
+
+def give_up(site: Site, id: str, result: str, conclude: parking.Conclude) -> None:
+    """End the claim on `id` at the requester's wish."""
+    _check_not_the_loops(site.pool.read())
+    with site.holding_tree():
+        state = site.pool.read()
+        _check_not_the_loops(state)
+        if (claim := state.records.claim) and claim.item == id and claim.leaving is None:
+            _abandon(site, claim, result, conclude)
+
+
+def tidy(site: Site) -> None:
+    """Finish what a kill or a busy tree left undone. Needs `Site.holding_tree`."""
+    state = site.pool.read()
+    if (claim := state.records.claim) and claim.leaving:
+        parking.finish_leaving(site, claim)
+    elif claim and claim.halted:
+        item = state.board.items.get(claim.item)
+        if item and item.status is Status.IN_PROGRESS:
+            return
+        if item and item.status is Status.DONE:  # the requester's word, by hand
+            with site.pool.edit() as state:
+                state.records.claim = None
+        else:
+            _abandon(site, claim, REQUEUED, lambda _state, _item: None)
+    elif claim:
+        return
+    approvals.carry_out(site)
+
+
+def _abandon(site: Site, claim: Claim, result: str, conclude: parking.Conclude) -> None:
+    try:
+        claim.adopted = site.workspace(claim.mode).foreign_commits(claim)
+    except Diverged:  # the user has moved on to another branch, which is not ours to touch
+        parking.end_claim(site, claim, Delivery(result=result, time=time.time()), conclude, None)
+    else:
+        parking.set_aside(site, claim, result, conclude)
+
+
+def _check_not_the_loops(state: State) -> None:
+    if (claim := state.running) and not claim.manual:
+        raise Refusal(
+            tr(f"The loop is working on {claim.item}. Halt it first.", f"循环正在处理 {claim.item}。请先叫停。")
+        )
+
+
+def _check_free(state: State, manual: bool, interrupt: bool) -> None:
+    claim, run = state.records.claim, state.records.run
+    if manual and run and run.is_active:
+        raise Refusal(tr("The loop is running, and picks its own items.", "循环正在运行，会自行认领任务。"))
+    if claim and claim.is_running and not interrupt:
+        english = f"{claim.item} is in progress, and only one item can be. A P0 item may interrupt it."
+        raise Refusal(tr(english, f"{claim.item} 正在进行，同一时间只能有一项。P0 任务可以打断它。"))
+    item = claim and state.board.items.get(claim.item)
+    if claim and claim.halted and item and item.status is Status.IN_PROGRESS and not interrupt:
+        raise Refusal(
+            tr(f"{claim.item} is halted. Resume or requeue it.", f"{claim.item} 已被叫停。请 resume 或 requeue。")
+        )
+
+
+def _choose(state: State, id: str) -> Item:
+    plan = Plan(state)
+    if not id:
+        if item := next(plan.ready(), None):
+            return item
+        raise NothingReady(tr("No item is ready.", "没有可以开始的任务。"))
+    item, claim = state.board.item(id), state.records.claim
+    is_orphan = item.status is Status.IN_PROGRESS and not (claim and claim.item == item.id)
+    reason = plan.obstacle(item) or plan.waiting(item)
+    if reason or not (item.status in QUEUED or is_orphan):
+        reason = reason or item.status.spelt(state.board.language)
+        raise Refusal(tr(f"{item.id} cannot start: {reason}.", f"{item.id} 无法开始：{reason}。"))
+    return item
+
+
+def _draw_up(site: Site, state: State, item: Item, manual: bool) -> Claim:
+    last = state.delivery(item.id)
+    claim = Claim(
+        item=item.id,
+        nonce=secrets.token_hex(4),
+        terms=_terms(site, state, item),
+        manual=manual,
+        started=time.time(),
+        mode=site.mode(),
+        checkpoint=last.parked if last and last.result in CARRIED_ON else None,
+    )
+    if earlier := state.records.interrupted.get(item.id):
+        claim.terms, claim.attempt, claim.doubts = earlier.terms, earlier.attempt, earlier.doubts
+    if last and (counted := [remark.text() for remark in last.findings if remark.counts]):
+        claim.feedback = "\n".join(["An earlier delivery was not accepted:", *counted[:20]])
+    return claim
+
+
+def _terms(site: Site, state: State, item: Item) -> Terms:
+    wanted = [kind.strip("`") for kind in read_ids(item.clause(Label.ALLOW))]
+    try:
+        tests = site.test_terms(wanted)
+    except Refusal as refusal:  # a slip in one row must not stop the loop, and to allow nothing is safe
+        tests = site.test_terms(())
+        with site.pool.edit() as later:
+            later.report(f"{item.id}: {refusal}", blame=False)
+    command = tests.test_command or detect(state.places.root)
+    return Terms(
+        title=item.title,
+        acceptance=item.clause(Label.ACCEPTANCE),
+        check=notes.command_in(item.clause(Label.CHECK)),
+        tests=tests.model_dump(mode="json") | {"test_command": command},
+    )
+
+
+def _get_going(site: Site, claim: Claim) -> Claim:
+    """Put back the checkpoint, after the base was fixed, so that it is judged with the rest."""
+    trace = site.trace(claim)
+    if checkpoint := claim.checkpoint:
+        trace.work(edited=[site.pool.places.root / path for path in checkpoint.paths])
+        try:
+            if checkpoint.mode != claim.mode:
+                raise Conflict("The mode has changed.")
+            site.workspace(claim.mode).restore(checkpoint)
+            said = "Your earlier work on this item is back in the tree. Go on from there."
+        except Conflict:
+            said = f"Earlier work on this item no longer fits the tree. You can read it at {checkpoint.place}."
+        trace.rest()
+        with site.pool.edit() as state:
+            claim = state.records.claim or claim
+            claim.checkpoint, claim.feedback = None, f"{claim.feedback}\n{said}".strip()
+    if claim.manual:
+        trace.work()
+    return claim

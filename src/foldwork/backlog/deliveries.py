@@ -1,0 +1,199 @@
+"""Taking in a report: judge the delivery, decide what follows, and do that."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date
+from enum import Enum, auto
+
+from foldwork.backlog import inbox, judging, parking
+from foldwork.backlog.board import Item
+from foldwork.backlog.entry import Draft, derive
+from foldwork.backlog.notes import Label
+from foldwork.backlog.records import Claim, Delivery, Remark
+from foldwork.backlog.reports import BadReport, Report, Result, read_report
+from foldwork.backlog.site import Site
+from foldwork.backlog.state import State
+from foldwork.backlog.words import Column, Status
+from foldwork.errors import Refusal
+from foldwork.text import fence, one_line, tr
+
+JUDGED = (Result.DONE, Result.GATE_PENDING_REVIEW)
+FINDINGS_SENT = 30
+NOTE_LENGTH = 200
+Watch = Callable[[Callable[[], Delivery]], Delivery]
+
+
+class Ending(Enum):
+    PASS = auto()
+    REVIEW = auto()
+    RETRY = auto()
+    FAILED = auto()
+    DECISION = auto()
+    BLOCKED = auto()
+
+
+@dataclass
+class Outcome:
+    item: str
+    ending: Ending
+    delivery: Delivery
+    derived: list[str] = field(default_factory=list)
+
+
+def ending_of(delivery: Delivery, attempts_left: int) -> Ending:
+    if delivery.result == Result.NEEDS_DECISION:
+        return Ending.DECISION
+    if delivery.result in (Result.BLOCKED, Result.BASELINE_RED):
+        return Ending.BLOCKED
+    if delivery.verdict in ("pass", "review"):
+        return Ending.PASS if delivery.verdict == "pass" else Ending.REVIEW
+    return Ending.RETRY if attempts_left > 0 else Ending.FAILED
+
+
+def accept(
+    site: Site,
+    text: str,
+    *,
+    manual: bool,
+    rollback: bool = False,
+    watch: Watch = lambda work: work(),
+    dismiss: Callable[[], None] = lambda: None,
+) -> Outcome:
+    """`watch` runs the slow part, which may be cut short. `dismiss` stops the worker before its claim ends."""
+    read_report(text, *_identity(running_claim(site.pool.read(), manual)))  # refuse before waiting for the tree
+    with site.holding_tree():
+        claim = running_claim(site.pool.read(), manual)
+        report = read_report(text, *_identity(claim))
+        # By hand and without git, nothing but CHANGES can tell the work from other edits.
+        listed = report.changes or (claim.unreported if claim.mode == "file" else [])
+        if report.result in JUDGED:
+            delivery = _judge(site, claim, text, lambda: watch(lambda: judging.examine(site, claim, report, listed)))
+        else:
+            listed = report.changes or claim.unreported
+            with site.workspace(claim.mode).inspect(claim, listed) as inspection:
+                delivery = judging.described(claim, report, inspection)
+            if report.result is Result.FAILED:
+                _fail(delivery, "worker-failed", report["BLOCKER"] or report["BRIEF"] or "The worker gave up.")
+        judged = hashlib.sha256(repr((report, delivery.diff, delivery.commits)).encode()).hexdigest()
+        if manual and judged == claim.judged and delivery.verdict == "fail":
+            raise BadReport(f"This report and these changes have already been judged.\n{claim.feedback}")
+        attempts_left = 0 if rollback else site.settings().backlog.max_attempts - claim.attempt
+        if ending_of(delivery, attempts_left) is not Ending.RETRY:
+            dismiss()
+        return _conclude(site, delivery, report, listed, attempts_left, judged)
+
+
+def fail(site: Site, kind: str, reason: str, *, is_last: bool = False) -> Outcome:
+    """Charge an attempt to a worker of the loop's that has nothing to hand in."""
+    with site.holding_tree():
+        claim = running_claim(site.pool.read(), manual=False)
+        delivery = Delivery(result=Result.FAILED, time=time.time(), attempts=claim.attempt)
+        _fail(delivery, kind, reason)
+        attempts_left = 0 if is_last else site.settings().backlog.max_attempts - claim.attempt
+        return _conclude(site, delivery, Report(Result.FAILED, {}), [], attempts_left)
+
+
+def running_claim(state: State, manual: bool) -> Claim:
+    if not (claim := state.running):
+        raise Refusal(tr("No claim is running, so there is nothing to accept.", "没有进行中的认领，无可验收。"))
+    if manual and not claim.manual:
+        raise Refusal(
+            tr(
+                f"{claim.item} is the loop's, which takes in its report itself.",
+                f"{claim.item} 由循环处理，其报告由循环自行验收。",
+            )
+        )
+    return claim
+
+
+def _identity(claim: Claim) -> tuple[str, str]:
+    return claim.item, claim.nonce
+
+
+def _fail(delivery: Delivery, kind: str, reason: str) -> None:
+    delivery.verdict, delivery.findings = "fail", [Remark(kind=kind, weight="fail", reason=one_line(reason, 1000))]
+
+
+def _judge(site: Site, claim: Claim, text: str, examine: Callable[[], Delivery]) -> Delivery:
+    if claim.manual:
+        return examine()
+    with site.pool.edit() as state:  # so that a halt from here on does not cost another worker
+        running_claim(state, manual=False).report = text
+        state.log(claim.item, "VERIFYING", claim.terms.tests["test_command"] or "")
+    site.trace(claim).work()  # the tests are the worker's code
+    try:
+        return examine()
+    finally:
+        site.trace(claim).rest()
+
+
+def _conclude(
+    site: Site, delivery: Delivery, report: Report, listed: list[str], attempts_left: int, judged: str = ""
+) -> Outcome:
+    settings = site.settings().backlog
+    with site.pool.edit() as state:
+        inbox.merge(state, settings)
+        claim = running_claim(state, manual=False)
+        if delivery.verdict:
+            delivery.findings += claim.doubts
+            delivery.verdict = judging.verdict_of(delivery.findings)
+        ending = ending_of(delivery, attempts_left)
+        outcome = Outcome(claim.item, ending, delivery)
+        counted = [remark for remark in delivery.findings if remark.counts]
+        state.log(claim.item, ending.name, *(remark.text() for remark in counted[:3]))
+        if ending is Ending.RETRY:
+            claim.attempt, claim.report, claim.judged = claim.attempt + 1, "", judged
+            claim.feedback = _feedback(counted, delivery.output)
+            state.record(claim.item, delivery)
+            return outcome
+
+    def conclude(state: State, item: Item) -> None:
+        _mark(state, item, ending, delivery, report)
+        drafts = report.derived
+        if report.result is Result.BASELINE_RED:
+            title = state.board.say("Mend the failing baseline", "修复基线失败")
+            drafts = [Draft(f"{title}: {report['TEST_RESULT'] or report['BLOCKER'] or item.id}"), *drafts]
+        outcome.derived = [derived.id for derived in derive(state, item, drafts, settings)]
+
+    parking.end_claim(site, claim, delivery, conclude, None if ending is Ending.PASS else listed)
+    return outcome
+
+
+def _feedback(counted: list[Remark], output: str) -> str:
+    lines = [remark.text() for remark in sorted(counted, key=lambda remark: remark.weight)[:FINDINGS_SENT]]
+    lines += [f"and {len(counted) - FINDINGS_SENT} more"] if len(counted) > FINDINGS_SENT else []
+    parts = ["The delivery was not accepted.", fence("findings", "\n".join(lines))]
+    return "\n".join([*parts, *([fence("the end of the test output", output)] if output else [])])
+
+
+def _mark(state: State, item: Item, ending: Ending, delivery: Delivery, report: Report) -> None:
+    """Write the end of a claim on the board."""
+    board = state.board
+    kinds = ", ".join(dict.fromkeys(remark.kind for remark in delivery.findings if remark.counts))
+    if ending in (Ending.PASS, Ending.REVIEW):
+        commits = " ".join(commit[:8] for commit in delivery.commits[:10])
+        board.set_status(item, Status.DELIVERED)
+        parts = (delivery.verdict, kinds, commits and f"commits {commits}")
+        board.annotate(item, Label.DELIVERED, ", ".join(filter(None, parts)))
+        state.records.passed += [item.id] if ending is Ending.PASS else []
+    elif ending is Ending.DECISION:
+        question, options = (one_line(text, 1000) for text in report.decision)
+        board.set_status(item, Status.DECISION)
+        board.ask(
+            {Column.ITEM: item.id, Column.QUESTION: question, Column.OPTIONS: options, Column.SINCE: str(date.today())}
+        )
+    else:
+        reason = one_line(report["BLOCKER"] or report["TEST_RESULT"], 1000)
+        if ending is Ending.FAILED:
+            first = next(remark for remark in delivery.findings if remark.weight == "fail")
+            board.annotate(item, Label.FAILED, one_line(first.text(), NOTE_LENGTH))
+            reason = board.say(
+                f"Failed on attempt {delivery.attempts}: {kinds}", f"第 {delivery.attempts} 次尝试仍失败：{kinds}"
+            )
+        elif report.result is Result.BASELINE_RED:
+            reason = reason or board.say("The tests fail at the base", "基线测试失败")
+            board.annotate(item, Label.BASELINE_RED, one_line(reason, NOTE_LENGTH))
+        board.set_status(item, Status.BLOCKED)
+        board.add_blocker(board.next_id("H"), reason, item.id)

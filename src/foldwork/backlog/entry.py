@@ -1,0 +1,187 @@
+"""New items: checked, numbered and put on the board, all of them or none."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from foldwork.backlog import notes
+from foldwork.backlog.archive import Fact
+from foldwork.backlog.board import Item
+from foldwork.backlog.notes import Label
+from foldwork.backlog.planning import in_cycles
+from foldwork.backlog.state import State
+from foldwork.backlog.words import Column, Priority, Status, format_id, read_id, read_ids
+from foldwork.errors import BadArguments, Refusal
+from foldwork.settings.backlog import BacklogSettings
+from foldwork.text import one_line, tr
+
+MAX_TITLE = 300
+MAX_TEXT = 20_000
+CLOSED = (Status.DONE, Status.CANCELLED)
+
+
+@dataclass(frozen=True)
+class Draft:
+    title: str
+    priority: Priority = "P2"
+    acceptance: str = ""
+    is_drafted: bool = False
+    """A model wrote the criteria, not the requester."""
+    module: str = ""
+    deps: Sequence[str] = ()
+    """Ids, or the titles of other items."""
+    note: str = ""
+    check: str = ""
+    allow: Sequence[str] = ()
+    parent: str = ""
+    source: str = ""
+    files: str = ""
+    status: Status = Status.PENDING
+    is_on_hold: bool = False
+
+
+@dataclass
+class Entered:
+    items: list[Item] = field(default_factory=list)
+    duplicates: list[Item] = field(default_factory=list)
+    """Open items that already have one of the titles."""
+
+
+def enter(state: State, drafts: Sequence[Draft], settings: BacklogSettings) -> Entered:
+    board, entered = state.board, Entered()
+    titles = {_key(item.title): item.id for item in board.items.values() if item.status not in CLOSED}
+    new: dict[str, Draft] = {}
+    known = []
+    for draft in drafts:
+        _check(draft)
+        if id := titles.get(_key(draft.title)):
+            known.append(id)
+            continue
+        siblings = sum(read_id(other.parent) == read_id(draft.parent) for other in new.values()) if draft.parent else 0
+        if draft.parent and (reason := _over_limit(state, draft.parent, settings, siblings)):
+            raise Refusal(reason)
+        id = titles[_key(draft.title)] = format_id("T", board.issued["T"] + len(new) + 1)
+        new[id] = draft
+    deps = {id: _resolved(draft.deps, titles) for id, draft in new.items()}
+    _check_deps(state, new, deps)
+    for id, draft in new.items():
+        cells = {Column.TITLE: draft.title, Column.MODULE: draft.module, Column.DEPS: " ".join(deps[id])}
+        item = board.add_item(id, draft.priority, draft.status, {**cells, Column.NOTE: _note(state, draft)})
+        entered.items.append(item)
+        if draft.check:
+            state.records.checks[id] = notes.command_in(item.clause(Label.CHECK))
+        state.log(id, "ADDED", item.title)
+    entered.duplicates = [board.items[id] for id in known]
+    return entered
+
+
+def derive(state: State, parent: Item, drafts: Sequence[Draft], settings: BacklogSettings) -> list[Item]:
+    """Enter what a worker proposes. It gets no P0, nothing above its own item, and by default no place in the queue."""
+    items: list[Item] = []
+    for draft in drafts:
+        if reason := _over_limit(state, parent.id, settings):
+            state.log(parent.id, "NOT DERIVED", draft.title, reason)
+            continue
+        bounded = replace(
+            draft,
+            title=one_line(draft.title, MAX_TITLE),
+            source=one_line(draft.source, MAX_TITLE),
+            files=one_line(draft.files, MAX_TITLE),
+            priority=max(draft.priority, parent.priority, "P1"),
+            module=parent.module,
+            parent=parent.id,
+            is_on_hold=not settings.run_derived,
+        )
+        items += enter(state, [bounded], settings).items
+    return items
+
+
+def checked_text(name: str, text: str, limit: int = MAX_TEXT) -> str:
+    if len(text) > limit:
+        english = f"{name} has {len(text):,} characters; the limit is {limit:,}."
+        raise BadArguments(tr(english, f"{name} 有 {len(text):,} 个字符，上限为 {limit:,}。"))
+    return text.strip()
+
+
+def _check(draft: Draft) -> None:
+    if not checked_text("title", draft.title, MAX_TITLE).strip("—–- \t\n"):
+        raise BadArguments(tr("An item needs a title.", "任务需要标题。"))
+    for name in ("acceptance", "module", "note", "check", "source"):
+        checked_text(name, getattr(draft, name))
+    if draft.check.strip() != notes.as_text(draft.check):
+        english = "The check must fit a table cell: one line, with single spaces. Put a longer one in a script."
+        raise BadArguments(tr(english, "验收命令须能放入表格单元格：只占一行，且不含连续空格。更长的请写成脚本。"))
+
+
+def _resolved(deps: Sequence[str], titles: dict[str, str]) -> list[str]:
+    ids = (id for dep in deps for id in ([titles[_key(dep)]] if _key(dep) in titles else read_ids(dep)))
+    return list(dict.fromkeys(ids))
+
+
+def _check_deps(state: State, new: dict[str, Draft], deps: dict[str, list[str]]) -> None:
+    board = state.board
+    for id, draft in new.items():
+        for dep in deps[id]:
+            if not (dep in new or dep in board.items or dep in board.blockers or state.archived(dep)):
+                english = f'"{draft.title}" depends on {dep}, which is not on the board or in the archive.'
+                raise Refusal(tr(english, f"“{draft.title}”依赖的 {dep} 不在看板或归档中。"))
+    looped = in_cycles({id: item.deps for id, item in board.items.items()} | deps) if any(deps.values()) else set()
+    if looped & new.keys():
+        names = ", ".join(f'"{new[id].title}"' if id in new else id for id in sorted(looped)[-10:])
+        raise Refusal(
+            tr(f"These would depend on each other in a cycle: {names}.", f"以下任务将构成循环依赖：{names}。")
+        )
+
+
+def _note(state: State, draft: Draft) -> str:
+    board = state.board
+    parent = read_id(draft.parent)
+    drafted = board.say(*notes.DRAFTED) if draft.is_drafted and draft.acceptance else ""
+    values = [
+        (Label.ACCEPTANCE, draft.acceptance.strip() + drafted),
+        (Label.CHECK, draft.check),
+        (Label.ALLOW, ", ".join(draft.allow)),
+        (Label.SOURCE, board.say(f"derived from {parent}", f"衍生自 {parent}") if parent else ""),
+        (Label.DEPTH, str(_depth(state, parent) + 1) if parent else ""),
+        (Label.SOURCE, draft.source),
+        (Label.FILES, draft.files),
+        (Label.NOTE, draft.note),
+        (Label.ON_HOLD, board.say("until the requester releases it", "待需求方放行") if draft.is_on_hold else ""),
+    ]
+    note = ""
+    for label, value in values:
+        note = notes.with_clause(note, label, value, board.language) if value.strip() else note
+    return note
+
+
+def _over_limit(state: State, written: str, settings: BacklogSettings, coming: int = 0) -> str:
+    parent = read_id(written) or written
+    if parent not in state.board.items and not state.archived(parent):
+        return tr(f"There is no parent {written}.", f"父任务 {written} 不存在。")
+    if _depth(state, parent) >= settings.max_derived_depth:
+        limit = settings.max_derived_depth
+        return tr(
+            f"Items are derived at most {limit} deep (max_derived_depth).",
+            f"衍生最多 {limit} 层（max_derived_depth）。",
+        )
+    ids = state.board.items.keys() | state.archive.entries.keys()
+    children = coming + sum(notes.parent_of(_note_of(state, id)) == parent for id in ids)
+    if children >= (limit := settings.max_derived_per_parent):
+        english = f"{parent} has its {limit} derived items (max_derived_per_parent)."
+        return tr(english, f"{parent} 已有 {limit} 个衍生任务（max_derived_per_parent）。")
+    return ""
+
+
+def _note_of(state: State, id: str) -> str:
+    item = state.board.items.get(id)
+    return item.note if item else state.archive.entries[id].facts.get(Fact.NOTE, "")
+
+
+def _depth(state: State, id: str) -> int:
+    written = notes.value_of(_note_of(state, id), Label.DEPTH)
+    return int(written) if written.isdecimal() else 0
+
+
+def _key(title: str) -> str:
+    """Titles are the same if they differ only in case, width, spacing or a closing stop."""
+    return " ".join(unicodedata.normalize("NFKC", title).casefold().split()).rstrip(".。!")

@@ -1,0 +1,175 @@
+"""Examining a delivery. This changes nothing in the pool, and believes nothing in the report."""
+
+import difflib
+import time
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from foldwork.acceptance import verification
+from foldwork.acceptance.findings import Kind
+from foldwork.acceptance.report import Report as Tested
+from foldwork.acceptance.report import Terms as TestTerms
+from foldwork.acceptance.trees import Changes, content
+from foldwork.backlog.records import Claim, Delivery, Remark, Verdict
+from foldwork.backlog.reports import Report, Result
+from foldwork.backlog.site import Site
+from foldwork.backlog.workspaces.base import Inspection
+from foldwork.errors import Refusal
+from foldwork.storage.files import make_private
+from foldwork.text import one_line, tr, well_formed
+
+MAX_DIFF = 200_000
+MAX_OUTPUT = 4_000
+
+
+class BrokenEnvironment(Refusal):
+    """The tests cannot run, whatever the delivery is."""
+
+
+def examine(site: Site, claim: Claim, report: Report, listed: Collection[str]) -> Delivery:
+    with site.workspace(claim.mode).inspect(claim, listed) as inspection:
+        delivery = described(claim, report, inspection)
+        remarks = list(inspection.remarks)
+        if inspection.changes.files:
+            tested = _test(site, claim, inspection.changes)
+            remarks += remarks_of(tested)
+            delivery.test_command, delivery.output = tested.test_command, tested.output
+            delivery.base, delivery.now = (dict(counts) if counts else None for counts in (tested.base, tested.now))
+            remarks = _with_check(site, claim, inspection, tested, remarks)
+            remarks += _on_report(claim, report, inspection, remarks)
+        else:
+            what = (
+                f"No commit that names {claim.item} changes a file." if claim.mode == "git" else "No file has changed."
+            )
+            remarks.append(Remark(kind="empty-delivery", weight="fail", reason=what))
+    delivery.findings, delivery.verdict = remarks, verdict_of(remarks)
+    return delivery
+
+
+def described(claim: Claim, report: Report, inspection: Inspection) -> Delivery:
+    return Delivery(
+        result=report.result,
+        time=time.time(),
+        attempts=claim.attempt,
+        brief=report["BRIEF"][:MAX_OUTPUT],
+        assumptions=report["ASSUMPTIONS"][:MAX_OUTPUT],
+        changed_files=sorted(inspection.changes.base_files),
+        commits=inspection.commits,
+        diff=_diff(inspection.changes),
+    )
+
+
+def remarks_of(tested: Tested) -> list[Remark]:
+    return [Remark(**vars(finding), weight=tested.weight(finding)) for finding in tested.findings]
+
+
+def verdict_of(remarks: list[Remark]) -> Verdict:
+    weights = {remark.weight for remark in remarks}
+    return "fail" if "fail" in weights else "review" if "review" in weights else "pass"
+
+
+def run_tests(site: Site, changes: Changes, terms: TestTerms) -> Tested:
+    scratch = site.workspace("file").scratch / "tests"
+    cache = make_private(site.pool.places.private / "runs")
+    return verification.verify(changes, site.runner, terms, scratch=scratch, cache=cache, progress=site.progress)
+
+
+def _test(site: Site, claim: Claim, changes: Changes) -> Tested:
+    terms = TestTerms.model_validate(claim.terms.tests)
+    may_run = not site.users_commands_only or terms.test_command == site.settings().acceptance.test_command
+    # With no command at the claim, none is looked for now: the delivery would choose its own judge.
+    if not terms.test_command or not may_run:
+        return verification.audit(changes, terms)
+    tested = run_tests(site, changes, terms)
+    if tested.outcome == "broken-environment":
+        cause = next(finding.reason for finding in tested.findings if finding.kind is Kind.BROKEN_ENVIRONMENT)
+        raise BrokenEnvironment(tr(f"The environment is broken. {cause}", f"测试环境有问题。{cause}"))
+    return tested
+
+
+def _with_check(
+    site: Site, claim: Claim, inspection: Inspection, tested: Tested, remarks: list[Remark]
+) -> list[Remark]:
+    """The requester's check must succeed as well as the tests, and stands in for them where there are none."""
+    check = claim.terms.check
+    is_barred = site.users_commands_only and site.pool.read().records.checks.get(claim.item) != check
+    if tested.outcome == "read-only" and claim.terms.tests["test_command"]:
+        reason = (
+            "The tests were not run: without a sandbox, an agent gets only acceptance.test_command from the settings."
+        )
+        remarks = [*remarks, Remark(kind="not-run", weight="review", reason=reason)]
+    elif tested.outcome == "read-only":
+        remarks = [*remarks, Remark(kind=Kind.NO_TESTS, weight="review", reason="The project has no tests to run.")]
+    if not check:
+        return remarks
+    if is_barred:
+        reason = (
+            "The check was not run: without a sandbox, an agent gets only one that was set with `backlog add --check`."
+        )
+        return [*remarks, Remark(kind="not-run", weight="review", reason=reason)]
+    return [*(remark for remark in remarks if remark.kind != Kind.NO_TESTS), *_run_check(site, claim, inspection)]
+
+
+def _run_check(site: Site, claim: Claim, inspection: Inspection) -> Iterator[Remark]:
+    check, changes = claim.terms.check, inspection.changes
+    site.progress("Running the item's check")
+    done = site.runner.run(check, cwd=changes.root, timeout=claim.terms.tests["timeout"])
+    if done.status or done.timed_out:
+        ending = "ran out of time" if done.timed_out else f"exits with status {done.status}"
+        output = one_line((done.stdout + done.stderr)[-1000:], 1000)
+        yield Remark(kind="check-failed", weight="fail", reason=f"The check `{check}` {ending}. {output}".strip())
+    for path in _programs(check, changes.base_files):
+        if changes.before(path):
+            yield Remark(kind="check-changed", weight="review", path=path, reason="The check runs this changed file.")
+    for path in inspection.unclear if claim.mode == "git" else ():
+        yield Remark(kind="check-swayed", weight="review", path=path, reason="The check saw this uncommitted change.")
+
+
+def _programs(check: str, paths: Collection[str]) -> set[str]:
+    """The files that a shell line starts, directly or as an interpreter's script."""
+    interpreters = ("sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl", "pwsh", "&&", "||", ";", "|")
+    words = [word.strip("\"'") for word in check.replace(";", " ; ").split() if not word.startswith("-")]
+    started = (word for before, word in zip([";", *words], words, strict=False) if Path(before).name in interpreters)
+    return {word.removeprefix("./") for word in started}.intersection(paths)
+
+
+def _on_report(claim: Claim, report: Report, inspection: Inspection, remarks: list[Remark]) -> list[Remark]:
+    """A report can only add findings."""
+    found = []
+    if report.result is Result.GATE_PENDING_REVIEW:
+        reason = f"The worker asks for a review. {one_line(report['GATE'], 500)}".strip()
+        found.append(Remark(kind="review-gate", weight="review", reason=reason))
+    is_explained = report["GATE"] and "ASSUMPTIONS" in report.fields
+    is_risky = any(remark.kind == Kind.RISKY_PATH for remark in remarks)
+    if is_risky and not is_explained and Kind.RISKY_PATH not in claim.terms.tests["allow"]:
+        reason = "A high-risk path has changed, and the report lacks GATE or ASSUMPTIONS."
+        found.append(Remark(kind="risk-unexplained", weight="review", reason=reason))
+    if (listed := set(report.changes)) and (missing := sorted(inspection.changes.base_files.keys() - listed)):
+        reason = f"CHANGES leaves out {one_line(', '.join(missing), 500)}."
+        found.append(Remark(kind="changes-unlisted", weight="pass", reason=reason))
+    return found
+
+
+def _diff(changes: Changes) -> str:
+    parts, size = [], 0
+    for change in changes.files:
+        if size > MAX_DIFF:
+            break
+        old, new = (
+            change.old_path and changes.before(change.old_path),
+            change.new_path and changes.after(change.new_path),
+        )
+        sides = [content(file) if file else b"" for file in (old, new)]
+        names = (f"a/{change.old_path}" if old else "/dev/null", f"b/{change.new_path}" if new else "/dev/null")
+        if any(side is None or b"\0" in side or len(side) > 2 * MAX_DIFF for side in sides):
+            lines = [f"Binary or large files {names[0]} and {names[1]} differ"]
+        else:
+            before, after = ((side or b"").decode(errors="replace").splitlines() for side in sides)
+            lines = list(difflib.unified_diff(before, after, *names, lineterm="")) or [
+                f"--- {names[0]}",
+                f"+++ {names[1]}",
+            ]
+        parts.append("\n".join(lines) + "\n")
+        size += len(parts[-1])
+    text = well_formed("".join(parts))
+    return text if size <= MAX_DIFF else f"{text[:MAX_DIFF]}\n… cut at {MAX_DIFF:,} characters\n"

@@ -1,0 +1,89 @@
+"""Taking work out of the tree and putting it back. All of it needs `Site.holding_tree`."""
+
+import time
+from collections.abc import Callable, Collection
+
+from foldwork.acceptance.running.copies import remove
+from foldwork.backlog import inbox
+from foldwork.backlog.board import Item
+from foldwork.backlog.notes import Label
+from foldwork.backlog.records import Claim, Delivery, Remark
+from foldwork.backlog.site import Site
+from foldwork.backlog.state import State
+from foldwork.backlog.workspaces.git import Diverged
+from foldwork.errors import Refusal
+from foldwork.text import tr
+
+Conclude = Callable[[State, Item], object]
+
+
+def end_claim(site: Site, claim: Claim, delivery: Delivery, conclude: Conclude, listed: Collection[str] | None) -> None:
+    """Record how a claim ended and, unless `listed` is None, park its work.
+
+    The work is saved, then the end is recorded, then the tree is returned. So a kill at any point loses nothing.
+    """
+    if claim.checkpoint:  # it never came back into the tree
+        delivery.parked = claim.checkpoint
+    elif listed is not None:
+        workspace = site.workspace(claim.mode)
+        with workspace.inspect(claim, listed) as inspection:
+            delivery.parked = workspace.save(claim, inspection)
+        reason = "It may be the user's own edit, so it was left in the tree."
+        delivery.findings += [
+            Remark(kind="left-in-place", weight="pass", path=p, reason=reason) for p in inspection.unclear
+        ]
+    leaving = None if claim.checkpoint else delivery.parked
+    with site.pool.edit() as state:
+        inbox.merge(state, site.settings().backlog)  # while it is still known who could have written it
+        if item := state.board.items.get(claim.item):
+            conclude(state, item)
+            if delivery.parked:
+                command = f"foldwork backlog restore {item.id}"
+                place = delivery.parked.place if delivery.parked.mode == "git" else state.board.say("snapshot", "快照")
+                state.board.annotate(item, Label.PARKED, f"{place} ({command})")
+        if delivery.parked:
+            state.log(claim.item, "PARKED", delivery.parked.place)
+        delivery.claim, delivery.base_commit = claim.name, claim.base
+        state.record(claim.item, delivery)
+        state.records.claim = claim.model_copy(update={"leaving": leaving}) if leaving else None
+    site.pool.places.trace(claim).unlink(missing_ok=True)
+    if leaving:
+        finish_leaving(site, claim.model_copy(update={"leaving": leaving}))
+
+
+def finish_leaving(site: Site, claim: Claim) -> None:
+    problem = None
+    try:
+        if claim.leaving:
+            site.workspace(claim.mode).rewind(claim, claim.leaving)
+    except Diverged as diverged:  # someone has gone on from there, so the tree is theirs now
+        problem = diverged
+    with site.pool.edit() as state:
+        state.records.claim = None
+    if problem:
+        raise Refusal(f"{problem} " + tr("Its work is still in the tree.", "其改动仍在工作区中。"))
+
+
+def set_aside(site: Site, claim: Claim, result: str, conclude: Conclude) -> Delivery:
+    """End a claim that has no verdict, at the requester's wish or the loop's."""
+    delivery = Delivery(result=result, time=time.time(), attempts=claim.attempt)
+    end_claim(site, claim, delivery, conclude, claim.unreported)
+    return delivery
+
+
+def put_back(site: Site, id: str) -> Delivery:
+    """Merge an item's parked work into the tree. If that conflicts, nothing changes."""
+    delivery = site.pool.read().delivery(id)
+    if not delivery or not delivery.parked:
+        raise Refusal(tr(f"{id} has no parked work.", f"{id} 没有已搁置的成果。"))
+    commits = site.workspace(delivery.parked.mode).restore(delivery.parked)
+    restored = delivery.model_copy(update={"parked": None, "commits": commits or delivery.commits})
+    with site.pool.edit() as state:
+        state.record(id, restored)
+        state.log(id, "RESTORED", delivery.parked.place)
+    return restored
+
+
+def drop_snapshots(site: Site, id: str) -> None:
+    for folder in site.pool.places.snapshots.glob(f"{id}-*"):
+        remove(folder)

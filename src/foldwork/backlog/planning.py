@@ -1,0 +1,166 @@
+"""Which item comes next, why the others wait, and what follows when an item changes state."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from foldwork.backlog import notes
+from foldwork.backlog.archive import Fact
+from foldwork.backlog.board import Blocker, Item
+from foldwork.backlog.notes import Label
+from foldwork.backlog.records import Remark
+from foldwork.backlog.state import State
+from foldwork.backlog.words import Column, Status, read_id, read_ids
+from foldwork.text import tr
+
+QUEUED = (Status.PENDING, Status.REJECTED)
+PLANNED = 10
+_OWN_SECTION = re.compile(r"## (Next|In progress|当前批次|进行中任务)\s")
+
+
+class Plan:
+    """Questions about a state that does not change while they are asked."""
+
+    def __init__(self, state: State) -> None:
+        self.state, self.board = state, state.board
+        self.passed = frozenset(state.records.passed)
+
+    def ready(self) -> Iterator[Item]:
+        """In the order of work: by priority, but an interrupted item goes on as soon as no P0 waits."""
+        interrupted = self.state.records.interrupted
+        queued = (item for item in self.board.items.values() if item.status in QUEUED)
+        ordered = sorted(queued, key=lambda item: (item.priority != "P0", item.id not in interrupted, item.priority))
+        return (item for item in ordered if not self.obstacle(item) and not notes.is_on_hold(item.note))
+
+    def waiting(self, item: Item) -> str:
+        """Why an item cannot start, or "" if it can or has no need to."""
+        if item.status not in (*QUEUED, Status.BLOCKED, Status.DECISION):
+            return ""
+        return self.obstacle(item) or (tr("on hold", "先不排") if notes.is_on_hold(item.note) else "")
+
+    def obstacle(self, item: Item) -> str:
+        if question := self._questions.get(item.id):
+            return question
+        deps = item.deps
+        if not deps and item.id not in self._blocked_by:
+            return ""
+        reasons = [f"{b.id}: {b.get(Column.DESCRIPTION)}" for b in self.blockers(item) if b.is_open]
+        unmet = [dep for dep in deps if dep not in self.board.blockers and not self._is_met(dep)]
+        reasons += [tr(f"needs {dep}", f"依赖 {dep}") + self._remark(item, dep) for dep in unmet]
+        return "; ".join(reasons)
+
+    def blockers(self, item: Item) -> list[Blocker]:
+        ids = dict.fromkeys([*item.deps, *self._blocked_by.get(item.id, ())])
+        return [self.board.blockers[id] for id in ids if id in self.board.blockers]
+
+    def _is_met(self, dep: str) -> bool:
+        if item := self.board.items.get(dep):
+            return item.status is Status.DONE or (item.status is Status.DELIVERED and dep in self.passed)
+        return self.state.archived(dep) is not None
+
+    def _remark(self, item: Item, dep: str) -> str:
+        if dep not in self.board.items:
+            return tr(" (unknown)", "（不存在）")
+        if self.board.items[dep].status is Status.CANCELLED:
+            return tr(" (cancelled)", "（已取消）")
+        return tr(" (a cycle)", "（循环依赖）") if {item.id, dep} <= self._in_cycles else ""
+
+    @cached_property
+    def _in_cycles(self) -> set[str]:
+        return in_cycles({id: item.deps for id, item in self.board.items.items()})
+
+    @cached_property
+    def _questions(self) -> dict[str | None, str]:
+        return {read_id(row.get(Column.ITEM)): row.get(Column.QUESTION) or "?" for row in self.board.decisions}
+
+    @cached_property
+    def _blocked_by(self) -> dict[str, list[str]]:
+        blocked = defaultdict(list)
+        for blocker in self.board.blockers.values():
+            for id in blocker.blocks:
+                blocked[id].append(blocker.id)
+        return blocked
+
+
+def in_cycles(deps: dict[str, list[str]]) -> set[str]:
+    """What is left after peeling off, again and again, whatever needs nothing or is needed by nothing."""
+    left = {id for id, needs in deps.items() if needs}
+    edges = [(id, dep) for id in left for dep in deps[id]]
+    for direction in (edges, [(dep, id) for id, dep in edges]):
+        degree, sources = dict.fromkeys(left, 0), defaultdict(list)
+        for source, target in direction:
+            if source in left and target in left:
+                degree[source] += 1
+                sources[target].append(source)
+        loose = [id for id, count in degree.items() if not count]
+        for id in loose:
+            left.remove(id)
+            for source in sources[id]:
+                degree[source] -= 1
+                if not degree[source]:
+                    loose.append(source)
+    return left
+
+
+def settle(state: State) -> None:
+    """Draw the consequences of changes to the board, whether a command or a hand made them."""
+    board, plan = state.board, Plan(state)
+    for item in board.items.values():
+        blockers = plan.blockers(item) if item.status is Status.BLOCKED else []
+        if blockers and not any(blocker.is_open for blocker in blockers):
+            board.set_status(item, Status.PENDING)
+            item.set(Column.NOTE, notes.released(item.note, board.language))
+            state.log(item.id, "UNBLOCKED")
+    for id in list(state.records.passed):
+        delivered = board.items.get(id)
+        if not delivered or delivered.status is not Status.DELIVERED:
+            state.records.passed.remove(id)
+            if delivered and delivered.status is not Status.DONE:
+                recall_dependants(state, id)
+
+
+def recall_dependants(state: State, withdrawn: str) -> list[str]:
+    """Send back to review whatever was built on a delivery that no longer stands."""
+    board = state.board
+    dependants = defaultdict(list)
+    archived = {id: entry for id in state.archive.entries if (entry := state.archived(id))}
+    needs = {id: read_ids(entry.facts.get(Fact.DEPS, "")) for id, entry in archived.items()}
+    for id, deps in (needs | {id: item.deps for id, item in board.items.items()}).items():
+        for dep in deps:
+            dependants[dep].append(id)
+    reason = board.say(f"It builds on {withdrawn}, which no longer stands.", f"它依赖的 {withdrawn} 已不再成立。")
+    doubt = Remark(kind="dependency-rejected", reason=reason, weight="review")
+    reached = [withdrawn]
+    for id in (id for source in reached for id in dependants.pop(source, ()) if id not in reached):
+        if (claim := state.records.claim) and claim.item == id:
+            claim.doubts.append(doubt)
+            continue
+        item = state.reopen(archived[id], Status.DELIVERED, reason) if id in archived else board.items[id]
+        if item.status not in (Status.DELIVERED, Status.DONE):
+            continue
+        reached.append(id)
+        board.set_status(item, Status.DELIVERED)
+        board.annotate(item, Label.DELIVERED, f"review. {reason}")
+        state.records.passed = [other for other in state.records.passed if other != id]
+        if delivery := state.delivery(id):
+            state.record(id, delivery.model_copy(update={"verdict": "review", "findings": [doubt, *delivery.findings]}))
+        state.log(id, "REVIEW", reason)
+    return reached[1:]
+
+
+def plan_text(state: State, before: str) -> str:
+    """dev-plan.md. Sections that are not ours are kept."""
+    say, claim = state.board.say, state.records.claim
+    coming = itertools.islice(Plan(state).ready(), PLANNED)
+    lines = [f"{number}. {item.id} ({item.priority}) {item.title}" for number, item in enumerate(coming, 1)]
+    sections = [
+        say("# Plan\n\nDerived from `backlog.md`.", "# 开发计划\n\n根据 `backlog.md` 生成。"),
+        say("## In progress", "## 进行中任务"),
+        f"{claim.item} {claim.terms.title}" if claim and claim.leaving is None else "—",
+        say("## Next", "## 当前批次"),
+        "\n".join(lines) or "—",
+        *(part.strip() for part in re.split(r"(?m)^(?=## )", before)[1:] if not _OWN_SECTION.match(part)),
+    ]
+    return "\n\n".join(sections) + "\n"

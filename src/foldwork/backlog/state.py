@@ -1,0 +1,71 @@
+"""Everything that is known of a pool at one moment, and what is to be written when it is saved."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from foldwork.backlog.archive import Archive, Archived, Fact
+from foldwork.backlog.board import Board, Item
+from foldwork.backlog.notes import Label
+from foldwork.backlog.places import Places
+from foldwork.backlog.records import Claim, Delivery, Records, Remark
+from foldwork.backlog.trace import Trace
+from foldwork.backlog.words import Column, Status, read_priority
+from foldwork.text import one_line
+
+REPORTS_KEPT = 20
+
+
+@dataclass(eq=False)
+class State:
+    places: Places
+    board: Board
+    archive: Archive
+    records: Records
+    writes: dict[Path, str | None] = field(default_factory=dict)
+    """Other files to write, or with None to remove, in the same step as the board."""
+    lines: list[str] = field(default_factory=list)
+
+    @property
+    def running(self) -> Claim | None:
+        claim = self.records.claim
+        return claim if claim and claim.is_running else None
+
+    def log(self, *fields: str) -> None:
+        now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        self.lines.append(" | ".join([now, *(one_line(text, 400) for text in fields if text)]))
+
+    def report(self, text: str, *, blame: bool) -> None:
+        """Tell the requester of an edit that was not taken. If the worker may have made it, it cannot pass."""
+        self.records.reported = [*self.records.reported, text][-REPORTS_KEPT:]
+        self.log("NOT TAKEN", text)
+        if blame and self.running:
+            self.running.doubts.append(Remark(kind="board-edited", reason=text, weight="review"))
+
+    def halt(self, reason: str) -> None:
+        if claim := self.running:
+            claim.halted = reason
+            Trace(self.places.trace(claim)).rest()
+            if item := self.board.items.get(claim.item):
+                self.board.annotate(item, Label.HALTED, one_line(reason, 200))
+            self.log(claim.item, "HALTED", reason)
+
+    def archived(self, id: str) -> Archived | None:
+        entry = None if id in self.board.items else self.archive.entries.get(id)
+        return entry if entry and Fact.REOPENED not in entry.facts else None
+
+    def reopen(self, entry: Archived, status: Status, reason: str) -> Item:
+        facts = entry.facts
+        cells = {Column.MODULE: Fact.MODULE, Column.DEPS: Fact.DEPS, Column.NOTE: Fact.NOTE}
+        priority = read_priority(facts.get(Fact.PRIORITY, "")[:2]) or "P2"
+        self.archive.mark_reopened(entry.id, reason)
+        texts = {column: facts.get(fact, "") for column, fact in cells.items()}
+        return self.board.add_item(entry.id, priority, status, {Column.TITLE: entry.title, **texts})
+
+    def delivery(self, id: str) -> Delivery | None:
+        path = self.places.delivery(id)
+        text = self.writes.get(path) or (path.read_text("utf-8") if path.exists() else None)
+        return Delivery.load(text, path) if text else None
+
+    def record(self, id: str, delivery: Delivery) -> None:
+        self.writes[self.places.delivery(id)] = delivery.dump()

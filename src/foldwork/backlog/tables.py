@@ -1,0 +1,147 @@
+"""The tables in a Markdown file. Whatever is not changed is written back byte for byte."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+BOM = "\ufeff"
+_PIPE = re.compile(r"(?<!\\)\|")
+_RULE = re.compile(r":?-+:?")
+_HEADING = re.compile(r" {0,3}(#{1,6})\s*(.*)")
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*")
+
+
+@dataclass(slots=True, eq=False)
+class Row:
+    cells: list[str]
+    number: int = 0
+    """Its line in the file, from 1."""
+    line: str | None = None
+    """The line as it was read, until a cell changes."""
+    is_removed: bool = False
+
+    def get(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    def set(self, column: int, text: str) -> None:
+        if self.get(column) != text:
+            self.cells += [""] * (column + 1 - len(self.cells))
+            self.cells[column], self.line = text, None
+
+    def join(self, column: int, count: int) -> None:
+        """Take the `count` pipes after the start of `column` for text."""
+        if count and self.line is not None:
+            raw = _PIPE.split(self.line.strip().removeprefix("|"))
+            raw[column : column + count + 1] = ["\\|".join(raw[column : column + count + 1])]
+            self.line = "|" + "|".join(raw)
+            self.cells = split_row(self.line)
+
+    def text(self) -> str:
+        if self.line is not None:
+            return self.line
+        return "| " + " | ".join(cell.replace("|", "\\|") for cell in self.cells) + " |"
+
+
+@dataclass(eq=False)
+class Table:
+    headings: tuple[str, ...]
+    """The headings above it, the nearest first."""
+    header: Row | None
+    rows: list[Row] = field(default_factory=list)
+    added: list[Row] = field(default_factory=list)
+    end: int = 0
+    """The number of its last line."""
+
+
+class Document:
+    """A blank line does not end a table, since people leave them between rows. A heading or a new header does."""
+
+    def __init__(self, text: str) -> None:
+        self._bom = BOM if text.startswith(BOM) else ""
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+        lines = text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        self.lines: list[str | Row] = list(lines)
+        self.tables: list[Table] = []
+        self._read(lines)
+
+    def _read(self, lines: list[str]) -> None:
+        headings: dict[int, str] = {}
+        table: Table | None = None
+        fence = ""
+        for index, line in enumerate(lines):
+            start = line.lstrip()
+            if fence:
+                fence = "" if start.startswith(fence) else fence
+            elif start.startswith("|") or ("|" in line and _is_bare_row(lines, index, table)):
+                cells = split_row(start)
+                if _is_rule(cells):
+                    if table:
+                        table.end = index + 1
+                    continue
+                row = self.lines[index] = Row(cells, index + 1, line)
+                is_header = _rule_follows(lines, index) and not (table and table.end == index)
+                if is_header or table is None:
+                    above = tuple(headings[level] for level in sorted(headings, reverse=True))
+                    self.tables.append(table := Table(above, row if is_header else None))
+                if not is_header:
+                    table.rows.append(row)
+                table.end = index + 1
+            elif heading := _HEADING.match(line):
+                depth = len(heading[1])
+                headings = {level: text for level, text in headings.items() if level < depth} | {depth: heading[2]}
+                table = None
+            elif opening := _FENCE.fullmatch(line):
+                fence = opening[1]
+
+    def append_table(self, heading: str, header: Sequence[str]) -> Table:
+        """Start a section at the end of the file."""
+        while self.lines and self.lines[-1] == "":
+            self.lines.pop()
+        row = Row(list(header))
+        self.lines += ["", f"## {heading}", "", row, "|" + "---|" * len(header), ""]
+        self.tables.append(Table((heading,), row, end=len(self.lines) - 1))
+        return self.tables[-1]
+
+    def widen(self, table: Table, names: Sequence[str]) -> None:
+        if table.header and names:
+            for name in names:
+                table.header.set(len(table.header.cells), name)
+            self.lines[table.header.number] = "|" + "---|" * len(table.header.cells)
+
+    def text(self) -> str:
+        added = {table.end: table.added for table in self.tables}
+        written = []
+        for number, line in enumerate(self.lines, 1):
+            if isinstance(line, str):
+                written.append(line)
+            elif not line.is_removed:
+                written.append(line.text())
+            if number in added:
+                written += [row.text() for row in added[number] if not row.is_removed]
+        return self._bom + self._newline.join(written)
+
+
+def split_row(line: str) -> list[str]:
+    """A backslash is text, except before a pipe."""
+    line = line.strip().removeprefix("|")
+    if "\\|" in line:
+        cells = [cell.replace("\\|", "|").strip() for cell in _PIPE.split(line)]
+    else:
+        cells = [cell.strip() for cell in line.split("|")]
+    return cells[:-1] if len(cells) > 1 and not cells[-1] else cells
+
+
+def _is_rule(cells: list[str]) -> bool:
+    return cells[0][:1] in ("-", ":") and all(_RULE.fullmatch(cell.replace(" ", "")) for cell in cells)
+
+
+def _rule_follows(lines: list[str], index: int) -> bool:
+    following = lines[index + 1] if index + 1 < len(lines) else ""
+    return following.lstrip("| \t")[:1] in ("-", ":") and "|" in following and _is_rule(split_row(following))
+
+
+def _is_bare_row(lines: list[str], index: int, table: Table | None) -> bool:
+    """Markdown lets a row do without its outer pipes."""
+    if lines[index].lstrip().startswith(("#", ">", "<!--")):
+        return False
+    return (table is not None and table.end == index) or _rule_follows(lines, index)

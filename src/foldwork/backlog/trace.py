@@ -1,0 +1,108 @@
+"""Who changed a file: the worker, or the user at the same time?
+
+A worker changes files only while one of its tools runs. So we note when that is and what each call mentions, and
+compare it with the time of a file's last change.
+"""
+
+import fnmatch
+import json
+import math
+import os
+import re
+import time
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from foldwork.storage.files import make_private
+
+Author = Literal["worker", "user", "unclear"]
+EVERYTHING = "**"
+CLOCK_SLACK = 0.02  # file times come from a coarser clock
+_WORD = re.compile(r"[^\s'\"`;|&<>()=,:/\\]+")
+_PATTERN = re.compile(r"[\w.-]*\*[\w.-]*\.\w+")
+
+
+@dataclass
+class _Span:
+    start: float
+    end: float = math.inf
+    text: str = ""
+
+    @cached_property
+    def words(self) -> set[str]:
+        return set(_WORD.findall(self.text))
+
+    @cached_property
+    def patterns(self) -> list[str]:
+        return list(filter(_PATTERN.fullmatch, self.words))
+
+    def mentions(self, name: str) -> bool:
+        spelt_out = name in self.words if _WORD.fullmatch(name) else bool(name) and name in self.text
+        return spelt_out or any(fnmatch.fnmatchcase(name, pattern) for pattern in self.patterns)
+
+
+class Trace:
+    """Appended to as things happen, so that it outlives a kill. An instance reads the file once."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def work(self, text: str = "", edited: Iterable[Path] = ()) -> None:
+        """A call begins that mentions `text`, and is known to write `edited`."""
+        self._append({"text": text, "edited": [str(file) for file in edited]})
+
+    def rest(self) -> None:
+        """Nothing of the worker's runs any more."""
+        self._append({})
+
+    def is_quiet(self, file: Path) -> bool:
+        """Whether `file` last changed while the worker could not have changed it."""
+        return os.path.lexists(file) and self._span_of(file) is None
+
+    def author(self, root: Path, path: str, listed: Collection[str] = ()) -> Author:
+        """`listed` holds the paths that the worker's report calls its own."""
+        file, (spans, edited) = root / path, self._read
+        is_claimed = path in listed or str(file) in edited
+        if not os.path.lexists(file):
+            names = [file.name, *(Path(path).parent.parts if not file.parent.exists() else ())]
+            is_named = any(span.mentions(name) for span in spans for name in names)
+            return "worker" if is_claimed or is_named or EVERYTHING in listed else "unclear"
+        if span := self._span_of(file):
+            return "worker" if is_claimed or span.mentions(file.name) or EVERYTHING in listed else "unclear"
+        return "unclear" if is_claimed or any(span.mentions(file.name) for span in spans) else "user"
+
+    def _span_of(self, file: Path) -> _Span | None:
+        status = file.lstat()
+        # Unlike the modification time, the change time cannot be set. Windows has none.
+        changed = status.st_mtime if os.name == "nt" else status.st_ctime
+        # Some file systems keep only whole seconds.
+        slack = CLOCK_SLACK if changed % 1 else 2
+        during = [span for span in self._read[0] if span.start - slack <= changed <= span.end]
+        return next((span for span in during if span.mentions(file.name)), during[0] if during else None)
+
+    @cached_property
+    def _read(self) -> tuple[list[_Span], set[str]]:
+        spans: list[_Span] = []
+        edited: set[str] = set()
+        for line in self.path.read_text("ascii").split("\n") if self.path.exists() else ():
+            try:
+                event = json.loads(line)
+            except ValueError:  # cut short by a kill
+                continue
+            is_open = bool(spans) and spans[-1].end == math.inf
+            if "text" in event:
+                if not is_open:
+                    spans.append(_Span(event["time"]))
+                spans[-1].text += "\n" + event["text"]
+                edited.update(event["edited"])
+            elif is_open:
+                spans[-1].end = event["time"]
+        return spans, edited
+
+    def _append(self, event: dict[str, object]) -> None:
+        make_private(self.path.parent)
+        with self.path.open("a", encoding="ascii") as file:
+            file.write("\n" + json.dumps({**event, "time": time.time()}))

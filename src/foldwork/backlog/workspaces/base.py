@@ -1,0 +1,184 @@
+"""What git mode and file mode have in common."""
+
+import contextlib
+import json
+import os
+import shutil
+import sys
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from foldwork.acceptance.running.copies import remove
+from foldwork.acceptance.trees import Change, Changes, digest, is_present
+from foldwork.backlog.places import Places
+from foldwork.backlog.records import Claim, Parked, Remark
+from foldwork.errors import Refusal
+from foldwork.settings.backlog import BacklogSettings
+from foldwork.shell import Runner
+from foldwork.storage.files import inside, make_private, write_atomically
+from foldwork.text import tr
+
+NOT_IN_SNAPSHOTS = ("venv/", "/dist/", "/build/", "/target/", ".mypy_cache/", ".ruff_cache/", ".tox/", ".DS_Store")
+SECONDS = 300
+
+
+class Conflict(Refusal):
+    """Parked work does not fit what the tree has become. Nothing was changed."""
+
+
+@dataclass(frozen=True)
+class Delivered(Changes):
+    """Changes whose result is not quite the working tree, since others may be at work in it."""
+
+    instead: Mapping[str, Path | None] = field(default_factory=dict)
+
+    def after(self, path: str) -> Path | None:
+        return self.instead[path] if path in self.instead else super().after(path)
+
+    @classmethod
+    def out_of(cls, whole: Changes, paths: Collection[str], instead: Mapping[str, Path | None]) -> "Delivered":
+        """Only `paths` count as changed. Any other file is the same at the base and now."""
+        present = whole.paths | {path for path, file in instead.items() if file}
+        before = {path: whole.before(path) for path in sorted(paths)}
+        moves = {new: old for old, new in whole.renames.items() if old in paths and new in paths}
+        moved = set(moves.values())
+        files = (
+            Change(path if old else moves.get(path), path if instead.get(path, whole.after(path)) else None)
+            for path, old in before.items()
+            if path not in moved
+        )
+        return cls(whole.root, whole.base_id, tuple(files), present, before, instead)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    changes: Changes
+    own: list[str]
+    """The files to take back if the work is parked."""
+    unclear: list[str]
+    """Changed files that may be the user's, and so are never taken back."""
+    remarks: list[Remark] = field(default_factory=list)
+    commits: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Workspace(ABC):
+    places: Places
+    runner: Runner
+    settings: BacklogSettings
+
+    @abstractmethod
+    def check(self) -> None:
+        """Refuse if a worker could not deliver here."""
+
+    @abstractmethod
+    def begin(self, claim: Claim) -> None:
+        """Fix the claim's base."""
+
+    @abstractmethod
+    def inspect(self, claim: Claim, listed: Collection[str]) -> contextlib.AbstractContextManager[Inspection]:
+        """`listed` holds the paths that the worker calls its own."""
+
+    @abstractmethod
+    def save(self, claim: Claim, inspection: Inspection) -> Parked | None:
+        """Copy the work, if there is any, to where it can be restored from. The tree is not touched."""
+
+    @abstractmethod
+    def rewind(self, claim: Claim, parked: Parked) -> None:
+        """Take saved work out of the tree. May be repeated after a kill, and spares a file that has changed since."""
+
+    @abstractmethod
+    def restore(self, parked: Parked) -> list[str]:
+        """Merge parked work into the tree, or raise `Conflict`. Returns the commits that now hold it."""
+
+    def foreign_commits(self, claim: Claim) -> list[str]:
+        return []
+
+    @property
+    def root(self) -> Path:
+        return self.places.root
+
+    @property
+    def ignored(self) -> list[str]:
+        return [*NOT_IN_SNAPSHOTS, *self.settings.snapshot_ignore]
+
+    @property
+    def scratch(self) -> Path:
+        """In the project, since commands in the sandbox see no other folder that lasts."""
+        folder = inside(self.root, ".dsh/scratch")
+        if not (folder / ".gitignore").is_file():
+            write_atomically(folder / ".gitignore", "*\n", durable=False)
+        return folder
+
+    @contextlib.contextmanager
+    def temporary(self) -> Iterator[Path]:
+        folder = Path(tempfile.mkdtemp(prefix="backlog-", dir=self.scratch))
+        try:
+            yield folder
+        finally:
+            remove(folder)
+
+    def take_snapshot(self, claim: Claim, paths: Iterable[str]) -> None:
+        limits, files, size = self.settings, {}, 0
+        for path in paths:
+            if file := present(self.root / path):
+                files[path], size = file, size + file.lstat().st_size
+            if len(files) > limits.snapshot_max_files:
+                raise _too_large(f"{limits.snapshot_max_files:,}", "snapshot_max_files")
+            if size > limits.snapshot_max_bytes:
+                raise _too_large(f"{limits.snapshot_max_bytes:,}", "snapshot_max_bytes")
+        older = sorted(make_private(self.places.snapshots).iterdir(), key=lambda folder: -folder.stat().st_mtime_ns)
+        for folder in older[limits.snapshot_keep - 1 :]:
+            remove(folder)
+        copy_files(files, self.places.snapshot(claim))
+
+    def fingerprints(self, paths: Iterable[str]) -> dict[str, str]:
+        return {path: fingerprint(self.root / path) for path in paths}
+
+    def still_as_saved(self, parked: Parked) -> list[str]:
+        return [path for path, saved in parked.paths.items() if fingerprint(self.root / path) == saved]
+
+    def put(self, versions: Mapping[str, Path | None]) -> None:
+        """Write or, for None, delete files of the project. The runner does it, so that the sandbox has its say."""
+        with self.temporary() as folder:
+            copy_files(versions, folder / "files")
+            (folder / "plan.json").write_text(json.dumps({path: file is not None for path, file in versions.items()}))
+            shutil.copyfile(Path(__file__).with_name("placing.py"), folder / "placing.py")
+            # The interpreter behind the link: the sandbox may hide the folder that an environment lies in.
+            command = [os.path.realpath(sys.executable), "-I", "-S", str(folder / "placing.py")]
+            done = self.runner.run(command, cwd=self.root, timeout=SECONDS)
+        if done.status:
+            cause = (done.stderr.strip().splitlines() or [""])[-1]
+            raise Refusal(
+                tr(f"Files in {self.root} cannot be written: {cause}", f"无法写入 {self.root} 中的文件：{cause}")
+            )
+
+
+def present(file: Path | None) -> Path | None:
+    return file if file and is_present(file) else None
+
+
+def fingerprint(file: Path | None) -> str:
+    return digest(file).hex() if file and present(file) else ""
+
+
+def copy_files(files: Mapping[str, Path | None], target: Path) -> None:
+    make_private(target)
+    for folder in {path.rpartition("/")[0] for path, file in files.items() if file}:
+        (target / folder).mkdir(parents=True, exist_ok=True)
+    for path, file in files.items():
+        if file:
+            shutil.copy(file, target / path, follow_symlinks=False)
+
+
+def _too_large(limit: str, setting: str) -> Refusal:
+    english = f"The files to snapshot exceed backlog.{setting} ({limit}). Raise it, or set backlog.snapshot_ignore."
+    return Refusal(
+        tr(
+            english,
+            f"需要快照的文件超过 backlog.{setting}（{limit}）。请调高它，或用 backlog.snapshot_ignore 排除一部分。",
+        )
+    )

@@ -1,0 +1,194 @@
+"""Git mode: the base is a commit, the delivery is the commits that name the item, and parked work is a ref."""
+
+import contextlib
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from foldwork.acceptance.trees import ALWAYS_IGNORED, Changes, changes_since
+from foldwork.backlog.records import Claim, Parked, Remark, Verdict
+from foldwork.backlog.trace import Trace
+from foldwork.backlog.workspaces.base import Conflict, Delivered, Inspection, Workspace, fingerprint, present
+from foldwork.backlog.workspaces.repository import Commit, Repository
+from foldwork.errors import Refusal
+from foldwork.text import one_line, tr
+
+REFS = "refs/foldwork"
+UNFINISHED = ("index.lock", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+
+
+class Diverged(Refusal):
+    """HEAD is no longer the claim's base with commits on top."""
+
+
+class GitWorkspace(Workspace):
+    @property
+    def git(self) -> Repository:
+        return Repository(self.root, self.runner)
+
+    def check(self) -> None:
+        """Make a real commit and a ref, neither of which any branch sees."""
+        git = self.git
+        try:
+            folder = Path(git.run("rev-parse", "--absolute-git-dir"))
+            if busy := next((folder / name for name in UNFINISHED if (folder / name).exists()), None):
+                raise Refusal(
+                    tr(f"{busy} shows that git is in the middle of something", f"{busy} 表明 git 有未完成的操作")
+                )
+            git.run("update-ref", f"{REFS}/probe", git.run("commit-tree", "HEAD^{tree}", *git.signing(), "-m", "probe"))
+            git.run("update-ref", "-d", f"{REFS}/probe")
+        except Refusal as cause:
+            raise Refusal(tr(f"A worker could not commit here. {cause}", f"worker 无法在此提交。{cause}")) from None
+
+    def begin(self, claim: Claim) -> None:
+        claim.base, claim.branch = self.git.position()
+        with self.temporary() as folder:
+            claim.dirty = sorted(self._watched(changes_since(claim.base, self.root, self.runner, folder)))
+        self.take_snapshot(claim, claim.dirty)
+
+    def foreign_commits(self, claim: Claim) -> list[str]:
+        return [commit.id for commit in self._commits(claim)[1] if not _names(commit, claim)]
+
+    @contextlib.contextmanager
+    def inspect(self, claim: Claim, listed: Collection[str]) -> Iterator[Inspection]:
+        head, commits = self._commits(claim)
+        if foreign := [c for c in commits if not _names(c, claim) and c.id not in claim.adopted]:
+            names = "; ".join(map(str, foreign[:5]))
+            english = f"There is a commit that does not name {claim.item}, so it is someone else's: {names}."
+            raise Refusal(tr(english, f"出现了未注明 {claim.item} 的提交，视为他人的提交：{names}。"))
+        own_commits = [commit.id for commit in commits if commit.id not in claim.adopted]
+        with self.temporary() as folder:
+            whole = changes_since(claim.base, self.root, self.runner, folder)
+            loose = whole if head == claim.base else changes_since(head, self.root, self.runner, folder)
+            changed = {path for path in self.git.differing(claim.base, head, folder) if not self.places.is_own(path)}
+            committed = changed
+            if claim.adopted:
+                committed = changed & {p for id in own_commits for p in self.git.differing(f"{id}^", id, folder)}
+            own, unclear, remarks = self._attribute(claim, committed, self._watched(loose), listed)
+            # What is judged is HEAD. Only the user's earlier work stays, on both sides, as the worker saw it.
+            stays = {path for path in claim.dirty if path not in changed and self._is_as_claimed(claim, path)}
+            instead = {path: file for path, file in loose.base_files.items() if path not in stays}
+            yield Inspection(
+                Delivered.out_of(whole, changed if committed else (), instead), own, unclear, remarks, own_commits
+            )
+
+    def _attribute(
+        self, claim: Claim, committed: set[str], loose: set[str], listed: Collection[str]
+    ) -> tuple[list[str], list[str], list[Remark]]:
+        """Sort the changed files into the worker's and the unclear. The rest are the user's."""
+        trace, dirty = Trace(self.places.trace(claim)), set(claim.dirty)
+        own, unclear, remarks = [], [], []
+
+        def remark(kind: str, weight: Verdict, reason: str) -> None:
+            remarks.append(Remark(kind=kind, weight=weight, path=path, reason=reason))
+
+        for path in sorted(committed | loose | dirty):
+            author = trace.author(self.root, path, listed)
+            is_users = path in dirty or (author == "user" and path not in loose)
+            if path in committed and is_users:
+                reason = "A commit holds the user's own work. Take it out, and leave the file as it is."
+                remark("users-work-committed", "fail", reason)
+            if path in dirty:
+                is_wiped = author == "unclear" and path not in loose and not claim.adopted
+                if not self._is_as_claimed(claim, path) and (author == "worker" or is_wiped):
+                    own.append(path)
+                    remark("users-work-changed", "review", "The user's uncommitted work was changed. It is put back.")
+            elif path in loose and author == "worker":
+                own.append(path)
+                remark("uncommitted", "fail", "This change is not committed. Commit it or undo it.")
+            elif path in loose:
+                if author == "unclear":
+                    unclear.append(path)
+                    remark("not-in-delivery", "pass", "This change is not committed, so it was not judged.")
+            elif not is_users:
+                own.append(path)
+        return own, unclear, remarks
+
+    def save(self, claim: Claim, inspection: Inspection) -> Parked | None:
+        if not inspection.own and not inspection.commits:
+            return None
+        git, ref = self.git, f"{REFS}/parked/{claim.name}"
+        head, _ = git.position()
+        with self.temporary() as folder:
+            index = git.index_of(head, folder)
+            git.on_paths([path for path in inspection.own if present(self.root / path)], folder, "add", "-f", env=index)
+            gone = [
+                path for path in inspection.own if not present(self.root / path) and not (self.root / path).is_dir()
+            ]
+            git.on_paths(gone, folder, "rm", "-qf", "--cached", "--ignore-unmatch", env=index)
+            tip = git.commit_index(index, head, f"{claim.item}: work in progress", folder)
+            git.run("update-ref", ref, tip)
+            commits = [c.id for c in git.commits(claim.base, tip, "--first-parent") if c.id not in claim.adopted]
+            target = claim.base
+            if claim.adopted:  # other people's commits stay, so the worker's are undone by new ones
+                undo = [
+                    (id, f"{id}^", f"Park {claim.item}: undo {id[:8]}")
+                    for id in commits[::-1]
+                    if id in inspection.commits
+                ]
+                target = git.replay(undo, head, folder)
+        paths = self.fingerprints(inspection.own)
+        return Parked(mode="git", place=ref, paths=paths, head=head, target=target, commits=commits)
+
+    def rewind(self, claim: Claim, parked: Parked) -> None:
+        git = self.git
+        if (head := git.position()[0]) not in (parked.head, parked.target):
+            raise Diverged(
+                tr(f"HEAD moved while {claim.item} was being parked.", f"搁置 {claim.item} 期间 HEAD 发生了移动。")
+            )
+        git.run("update-ref", "-m", f"foldwork: park {claim.item}", "HEAD", parked.target, head)
+        paths, snapshot = set(self.still_as_saved(parked)), self.places.snapshot(claim)
+        with self.temporary() as folder:
+            git.on_paths(
+                {*git.differing(parked.target, parked.head, folder), *parked.paths}, folder, "reset", "-q", "HEAD"
+            )
+            users = paths.intersection(claim.dirty)
+            added = paths & git.differing(parked.target, parked.place, folder, "--diff-filter=A")
+            tracked = paths & git.differing(parked.target, parked.place, folder, "--diff-filter=a")
+            self.put(dict.fromkeys(added) | {path: present(snapshot / path) for path in users})
+            git.on_paths(tracked - users, folder, "restore", "--worktree")
+
+    def restore(self, parked: Parked) -> list[str]:
+        git = self.git
+        head, _ = git.position()
+        if not parked.commits:
+            return []
+        with self.temporary() as folder:
+            if head == parked.target == git.run("rev-parse", f"{parked.commits[0]}^"):
+                tip = parked.commits[-1]
+            else:
+                steps = [(f"{id}^", id, git.run("log", "-1", "--format=%B", id, "--")) for id in parked.commits]
+                tip = git.replay(steps, head, folder)
+            # A worker's `git add -A` may have taken in the board, whose old state must not come back.
+            if own_files := [path for path in git.differing(head, tip, folder) if self.places.is_own(path)]:
+                index = git.index_of(tip, folder)
+                git.on_paths(own_files, folder, "reset", "-q", head, env=index)
+                tip = git.commit_index(
+                    index, head, git.run("log", "--reverse", "--format=%B", f"{head}..{tip}", "--"), folder
+                )
+        if (done := git.attempt("merge", "-q", "--ff-only", "--no-autostash", "--no-overwrite-ignore", tip)).status:
+            raise Conflict(one_line(done.stderr, 400))
+        return [commit.id for commit in git.commits(head, tip)]
+
+    def _commits(self, claim: Claim) -> tuple[str, list[Commit]]:
+        head, branch = self.git.position()
+        if branch != claim.branch or self.git.attempt("merge-base", "--is-ancestor", claim.base, head).status:
+            base = f"{claim.branch.removeprefix('refs/heads/')} {claim.base[:8]}"
+            english = f"HEAD no longer builds on the base of {claim.item} ({base})."
+            raise Diverged(tr(english, f"HEAD 已不再基于 {claim.item} 的基线（{base}）。"))
+        return head, self.git.commits(claim.base, head)
+
+    def _watched(self, loose: Changes) -> set[str]:
+        """Uncommitted files, without untracked ones that are caches or are left out of snapshots."""
+        from pathspec import GitIgnoreSpec
+
+        ignored = GitIgnoreSpec.from_lines([*ALWAYS_IGNORED, *self.ignored])
+        paths = (path for path, old in loose.base_files.items() if old or not ignored.match_file(path))
+        return {path for path in paths if not self.places.is_own(path)}
+
+    def _is_as_claimed(self, claim: Claim, path: str) -> bool:
+        return fingerprint(self.root / path) == fingerprint(self.places.snapshot(claim) / path)
+
+
+def _names(commit: Commit, claim: Claim) -> bool:
+    return bool(re.search(rf"(?<![A-Za-z0-9]){claim.item}(?!\d)", commit.message, re.IGNORECASE))

@@ -1,0 +1,95 @@
+"""The git program, run without hooks, and without touching the user's index or tree unless asked to."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from foldwork.backlog.workspaces.base import SECONDS, Conflict
+from foldwork.errors import Refusal
+from foldwork.shell import Completed, Runner
+from foldwork.text import one_line, tr
+
+_PROGRAM = (
+    *("git", "--no-replace-objects", "--literal-pathspecs"),
+    *("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false"),
+)
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.id[:8]} {one_line(self.message.partition(chr(10))[0], 80)}"
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+    runner: Runner
+
+    def attempt(self, *arguments: str, env: Mapping[str, str] | None = None) -> Completed:
+        return self.runner.run([*_PROGRAM, *arguments], cwd=self.root, timeout=SECONDS, env=env)
+
+    def run(self, *arguments: str, env: Mapping[str, str] | None = None) -> str:
+        done = self.attempt(*arguments, env=env)
+        if done.status or done.cut:
+            cause = one_line(done.stderr, 600) or tr("no answer, or too long a one", "没有应答，或应答过长")
+            raise Refusal(f"git {arguments[0]}: {cause}")
+        return done.stdout.removesuffix("\n")
+
+    def on_paths(
+        self, paths: Collection[str], folder: Path, *arguments: str, env: Mapping[str, str] | None = None
+    ) -> None:
+        """Paths go by file, since there may be more than a command line holds."""
+        if paths:
+            (folder / "paths").write_bytes(b"".join(os.fsencode(path) + b"\0" for path in paths))
+            self.run(*arguments, f"--pathspec-from-file={folder / 'paths'}", "--pathspec-file-nul", env=env)
+
+    def position(self) -> tuple[str, str]:
+        """HEAD's commit and branch."""
+        commit, branch = self.run("rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split("\n")
+        return commit, branch
+
+    def commits(self, base: str, head: str, *options: str) -> list[Commit]:
+        """Oldest first."""
+        entries = self.run("log", "-z", "--reverse", "--format=%H %B", *options, f"{base}..{head}", "--").split("\0")
+        return [Commit(*entry.split(" ", 1)) for entry in entries if entry]
+
+    def differing(self, old: str, new: str, folder: Path, *options: str) -> set[str]:
+        output = folder / "names"
+        self.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", f"--output={output}", *options, old, new, "--")
+        return set(os.fsdecode(output.read_bytes()).split("\0")[:-1])
+
+    def commit_index(self, index: Mapping[str, str], parent: str, message: str, folder: Path) -> str:
+        """Commit a private index onto `parent`, unless that would change nothing. No branch moves."""
+        tree = self.run("write-tree", env=index)
+        if tree == self.run("rev-parse", f"{parent}^{{tree}}"):
+            return parent
+        (folder / "message").write_text(message, "utf-8")
+        return self.run("commit-tree", tree, "-p", parent, *self.signing(), "-F", str(folder / "message"), env=index)
+
+    def signing(self) -> list[str]:
+        """Plumbing does not sign by itself."""
+        return ["-S"] if self.attempt("config", "--bool", "commit.gpgSign").stdout.strip() == "true" else []
+
+    def index_of(self, commit: str, folder: Path) -> dict[str, str]:
+        index = {"GIT_INDEX_FILE": str(folder / "index")}
+        self.run("read-tree", commit, env=index)
+        return index
+
+    def replay(self, steps: Sequence[tuple[str, str, str]], onto: str, folder: Path) -> str:
+        """Commit onto `onto` each step's difference from one commit to another, with the step's message."""
+        index, patch = self.index_of(onto, folder), folder / "patch"
+        for old, new, message in steps:
+            self.run("diff-tree", "-p", "--binary", "--full-index", f"--output={patch}", old, new, "--")
+            if not patch.stat().st_size:
+                continue
+            done = self.attempt("apply", "--cached", "--3way", "--whitespace=nowarn", str(patch), env=index)
+            if done.status:
+                cause = one_line(done.stderr, 300)
+                raise Conflict(tr(f"It conflicts with later commits ({cause}).", f"它与之后的提交冲突（{cause}）。"))
+            onto = self.commit_index(index, onto, message, folder)
+        return onto

@@ -1,0 +1,87 @@
+"""File mode: the base is a copy of the project, and parked work is a folder."""
+
+import contextlib
+import shutil
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from foldwork.acceptance.running.copies import remove
+from foldwork.acceptance.trees import changes_between, list_files
+from foldwork.backlog.records import Claim, Parked
+from foldwork.backlog.trace import Trace
+from foldwork.backlog.workspaces.base import (
+    Conflict,
+    Delivered,
+    Inspection,
+    Workspace,
+    copy_files,
+    fingerprint,
+    present,
+)
+from foldwork.backlog.workspaces.merging import merge
+from foldwork.text import tr
+
+
+class SnapshotWorkspace(Workspace):
+    def check(self) -> None:
+        self.put({})
+
+    def begin(self, claim: Claim) -> None:
+        self.take_snapshot(
+            claim, (path for path in list_files(self.root, self.ignored) if not self.places.is_own(path))
+        )
+
+    @contextlib.contextmanager
+    def inspect(self, claim: Claim, listed: Collection[str]) -> Iterator[Inspection]:
+        whole, trace = (
+            changes_between(self.places.snapshot(claim), self.root, self.ignored),
+            Trace(self.places.trace(claim)),
+        )
+        authors = {
+            path: trace.author(self.root, path, listed) for path in whole.base_files if not self.places.is_own(path)
+        }
+        own, unclear = ([path for path in authors if authors[path] == author] for author in ("worker", "unclear"))
+        # An unclear file is judged with the delivery, or a worker could slip a change past by not naming it.
+        yield Inspection(Delivered.out_of(whole, {*own, *unclear}, {}), own, unclear)
+
+    def save(self, claim: Claim, inspection: Inspection) -> Parked | None:
+        if not inspection.own:
+            return None
+        place, changes = self.places.private / "parked" / claim.name, inspection.changes
+        remove(place)
+        copy_files({path: present(changes.before(path)) for path in inspection.own}, place / "before")
+        copy_files({path: present(changes.after(path)) for path in inspection.own}, place / "after")
+        saved = {path: fingerprint(place / "after" / path) for path in inspection.own}
+        return Parked(mode="file", place=str(place), paths=saved)
+
+    def rewind(self, claim: Claim, parked: Parked) -> None:
+        self.put({path: present(Path(parked.place, "before", path)) for path in self.still_as_saved(parked)})
+
+    def restore(self, parked: Parked) -> list[str]:
+        versions: dict[str, Path | None] = {}
+        clashes = []
+        with self.temporary() as folder:
+            for number, (path, saved) in enumerate(parked.paths.items()):
+                before, after = (present(Path(parked.place, side, path)) for side in ("before", "after"))
+                if saved and not after:
+                    raise Conflict(tr(f"{parked.place} no longer holds {path}.", f"{parked.place} 中已没有 {path}。"))
+                if (now := fingerprint(self.root / path)) == fingerprint(before):
+                    versions[path] = after
+                elif now != saved:
+                    versions[path] = _merged(before, present(self.root / path), after, folder / str(number))
+                    clashes += [] if versions[path] else [path]
+            if clashes:
+                names = ", ".join(clashes[:10])
+                raise Conflict(tr(f"It conflicts with later changes to {names}.", f"它与 {names} 之后的改动冲突。"))
+            self.put(versions)
+        return []
+
+
+def _merged(before: Path | None, now: Path | None, after: Path | None, target: Path) -> Path | None:
+    if not (before and now and after) or any(file.is_symlink() for file in (before, now, after)):
+        return None
+    if (text := merge(before.read_bytes(), now.read_bytes(), after.read_bytes())) is None:
+        return None
+    target.write_bytes(text)
+    shutil.copymode(after, target)
+    return target

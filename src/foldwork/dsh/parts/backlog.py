@@ -1,0 +1,60 @@
+"""The backlog in the host: its tool, command and skills, and the record of when each worker could change files."""
+
+from collections.abc import Sequence
+
+from foldwork.backlog.prompts import skill_text
+from foldwork.dsh.part import Part, Skill, SlashCommand
+from foldwork.dsh.session import HostSession
+from foldwork.folding.actions import action_of
+from foldwork.operations.backlog import VERBS, status, tool
+from foldwork.operations.backlog.access import pool_of
+from foldwork.operations.backlog.crew import NEWS, SHIFTS, WORKER_PREFIX
+from foldwork.operations.base import Caller, Result
+from foldwork.text import fence
+from foldwork.transcript import Call, Message, Note, leaves
+
+SKILLS = {
+    "task-admin": "Add, review and confirm backlog items.",
+    "task-loop": "Run or halt the backlog loop.",
+    "task-worker": "Deliver a claimed backlog item.",
+}
+
+
+def _command(caller: Caller, line: str) -> Result:
+    from foldwork.operations.commandline import run_line
+
+    return run_line({"": status, **VERBS}, caller, line)
+
+
+class BacklogPart(Part):
+    tools = (tool,)
+    commands = (
+        SlashCommand(
+            "backlog", "Keep the backlog and run its loop", "status | add TITLE | loop start | confirm ID | …", _command
+        ),
+    )
+
+    def skills(self, caller: Caller) -> Sequence[Skill]:
+        if not pool_of(caller).exists:
+            return ()
+        return [Skill(name, description, skill_text(name)) for name, description in SKILLS.items()]
+
+    def notes(self, session: HostSession, incoming: list[Message]) -> Sequence[Note]:
+        if shift := SHIFTS.get(session.id):
+            if not session.transcript.running:  # a background job can write at any time
+                shift.trace.rest()
+            shift.pool.check_seal()
+        if news := NEWS.pop(session.id, None):
+            return [Note("backlog", f"The backlog loop has stopped. Tell the user.\n{fence('backlog', news)}")]
+        return ()
+
+    def deny(self, session: HostSession, call: Call, nested: bool) -> str | None:
+        if shift := SHIFTS.get(session.id) or SHIFTS.get(session.parent or ""):
+            action = action_of(call)
+            if action.command or not action.paths:
+                shift.trace.work("\n".join(text for _, text in leaves(call.arguments)))
+            if action.edited:
+                shift.trace.work(edited=[(session.cwd / path).resolve() for path in action.edited])
+        elif session.is_subagent and session.id.startswith(WORKER_PREFIX):
+            return "Your claim has ended, so you may change nothing more. End your turn."
+        return None

@@ -1,0 +1,62 @@
+"""A caller's pool, and what the caller may do to it."""
+
+import os
+from typing import TYPE_CHECKING
+
+from foldwork.backlog.places import Places
+from foldwork.backlog.pool import Pool
+from foldwork.errors import Refusal
+from foldwork.operations.base import Caller
+from foldwork.project import checkout_root
+from foldwork.transcript import USER
+
+if TYPE_CHECKING:
+    from foldwork.backlog.site import Site
+
+
+def pool_of(caller: Caller) -> Pool:
+    settings = caller.settings
+    places = Places.of(checkout_root(caller.cwd), caller.home, settings.backlog.state_dir)
+    return Pool(places, settings.language, read_only=caller.read_only or _is_agents_shell(caller))
+
+
+def site_of(caller: Caller) -> "Site":
+    from foldwork.backlog.site import Site
+    from foldwork.operations.acceptance import terms_of
+
+    return Site(
+        pool_of(caller),
+        caller.runner,
+        lambda: caller.settings,
+        lambda allow: terms_of(caller.settings.acceptance, allow=allow),
+        caller.progress,
+        users_commands_only=caller.is_agent and caller.session is None,
+    )
+
+
+def check_not_worker(caller: Caller) -> None:
+    if _is_agents_shell(caller):
+        raise Refusal("From an agent's shell the backlog can only be read. The main agent has the backlog tool.")
+    if caller.is_agent and caller.session and caller.session.is_subagent:
+        raise Refusal("A subagent can only read the backlog. Put results, questions and follow-ups in your report.")
+
+
+def check_requester(caller: Caller, verb: str) -> None:
+    """A person, or the main agent in a turn in which the person has spoken."""
+    check_not_worker(caller)
+    if not caller.is_agent:
+        return
+    if session := caller.session:
+        with session.lock:
+            transcript = session.transcript
+            for message in reversed(transcript.messages):
+                if message.turn != transcript.turn:
+                    break
+                if message.role == "user" and message.source == USER:
+                    return
+    raise Refusal(f"Only the user can do that. Ask them to run `foldwork backlog {verb}`.")
+
+
+def _is_agents_shell(caller: Caller) -> bool:
+    """DSH sets this for the commands that a model runs. It stops accidents; the sandbox stops the rest."""
+    return caller.session is None and "DSH_SESSION_ID" in os.environ

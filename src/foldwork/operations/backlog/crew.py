@@ -1,0 +1,66 @@
+"""The loop's workers, as subagents of the session that started it. See `dsh/bundle/workers.js`."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+from foldwork.backlog.pool import Pool
+from foldwork.backlog.records import Claim
+from foldwork.backlog.trace import Trace
+from foldwork.errors import Refusal
+from foldwork.operations.base import Session
+from foldwork.text import one_line, tr, well_formed
+
+WORKER_PREFIX = "backlog-"
+CAN_GO_ON = ("completed", "max-tokens", "refusal")
+
+
+@dataclass(frozen=True)
+class Shift:
+    pool: Pool
+    trace: Trace
+
+
+SHIFTS: dict[str, Shift] = {}
+"""The workers at work, by session id. The host part writes their calls into the trace."""
+NEWS: dict[str, str] = {}
+"""What a finished loop has for the main agent, by session id."""
+
+
+@dataclass
+class HostCrew:
+    session: Session
+    pool: Pool
+    _worker: str = ""
+    _is_waiting: bool = False
+
+    def start(self, claim: Claim, prompt: str) -> str:
+        self._worker = f"{WORKER_PREFIX}{claim.item}-{secrets.token_hex(4)}"
+        SHIFTS[self._worker] = Shift(self.pool, Trace(self.pool.places.trace(claim)))
+        label = one_line(f"{claim.item} {claim.terms.title}", 80)
+        return self._turn("startWorker", prompt, label=well_formed(label), cwd=str(self.pool.places.root))
+
+    def tell(self, text: str) -> str:
+        return self._turn("continueWorker", text)
+
+    def can_be_told(self) -> bool:
+        return self._is_waiting
+
+    def dismiss(self) -> None:
+        self._is_waiting = False
+        if self._worker:
+            self.session.ask_host("dismissWorker", id=self._worker)
+        if shift := SHIFTS.pop(self._worker, None):
+            shift.trace.rest()
+
+    def end_commands(self) -> None:
+        self.session.ask_host("endCommands")
+
+    def _turn(self, method: str, text: str, **more: Any) -> str:
+        reply = self.session.ask_host(method, id=self._worker, text=well_formed(text), **more)
+        self._is_waiting = reply["isWaiting"]
+        if reply["stopReason"] not in CAN_GO_ON:
+            cause = one_line(reply.get("diagnostic") or reply["stopReason"], 500)
+            raise Refusal(tr(f"The worker stopped: {cause}", f"worker 已停止：{cause}"))
+        said: str = reply["text"]
+        return said

@@ -1,0 +1,122 @@
+"""What only the requester decides."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from foldwork.backlog.entry import MAX_TEXT
+from foldwork.backlog.words import Status
+from foldwork.errors import Refusal
+from foldwork.operations.backlog.access import check_requester, pool_of, site_of
+from foldwork.operations.backlog.reading import Id
+from foldwork.operations.base import Caller, Said, operation
+from foldwork.text import tr
+
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Needed = Annotated[str, Field(max_length=MAX_TEXT, pattern=r"\S")]
+
+
+@operation("backlog confirm")
+def confirm(
+    caller: Caller,
+    id: Id,
+    conclusion: Text = "",
+    *,
+    gate: Annotated[Text, Field(description="What your review found, for the archive.")] = "",
+) -> Said:
+    """Confirm a delivery and archive its item. Parked work is put back into the tree first."""
+    from foldwork.backlog.approvals import approve
+
+    check_requester(caller, f"confirm {id}")
+    id = pool_of(caller).read().board.item(id).id
+    if approve(site_of(caller), id, conclusion, gate):
+        return Said(tr(f"{id} is confirmed and archived.", f"{id} 已确认并归档。"))
+    return _when_free(id)
+
+
+def review(caller: Caller, id: str, verdict: str) -> Said:
+    """Clear the review of a held delivery with `pass`. Any other words reject it."""
+    from foldwork.backlog.answers import is_approval
+    from foldwork.backlog.approvals import approve
+
+    check_requester(caller, f"accept --id {id} --review pass")
+    if not is_approval(verdict):
+        return reject(caller, id, verdict)
+    id = pool_of(caller).read().board.item(id).id
+    if approve(site_of(caller), id, None, verdict):
+        return Said(tr(f"{id} has passed. Its dependants can start.", f"{id} 已通过，依赖它的任务可以开始。"))
+    return _when_free(id)
+
+
+@operation("backlog reject")
+def reject(caller: Caller, id: Id, reason: Needed) -> Said:
+    """Send a delivered or archived item back to the queue. What was built on it goes back to review."""
+    from foldwork.backlog import answers
+    from foldwork.backlog.parking import drop_snapshots
+
+    check_requester(caller, f"reject {id} REASON")
+    with pool_of(caller).edit() as state:
+        recalled = answers.reject(state, id, reason)
+    drop_snapshots(site_of(caller), id := state.board.item(id).id)
+    return Said(tr(f"{id} is back in the queue.", f"{id} 已重新排队。") + _recalled(recalled))
+
+
+@operation("backlog answer")
+def answer(caller: Caller, id: Annotated[Id, Field(description="An item or a blocker.")], answer: Needed) -> Said:
+    """Answer an item's question or clear a manual blocker, so that work can go on."""
+    from foldwork.backlog import answers
+
+    check_requester(caller, f"answer {id} ANSWER")
+    held = pool_of(caller).read().board.items.get(id.upper())
+    if held and held.status is Status.DELIVERED and answers.is_approval(answer):
+        return review(caller, id, answer)
+    with pool_of(caller).edit() as state:
+        waiting = " ".join(answers.answer(state, id, answer))
+    return Said(
+        tr(f"Answered {id}.", f"已答复 {id}。")
+        + (tr(f" Noted on {waiting}.", f"已记入 {waiting}。") if waiting else "")
+    )
+
+
+@operation("backlog cancel")
+def cancel(caller: Caller, id: Id, reason: Text = "") -> Said:
+    """Drop an item. Its row stays, and work in progress on it is parked."""
+    from foldwork.backlog import answers, claims
+
+    check_requester(caller, f"cancel {id}")
+    recalled: list[str] = []
+    with pool_of(caller).edit() as state:
+        item, claim = state.board.item(id), state.records.claim
+        if not (is_claimed := bool(claim and claim.item == item.id)):
+            recalled = answers.cancel(state, item, reason)
+    if is_claimed:
+        claims.give_up(site_of(caller), item.id, "CANCELLED", lambda later, row: answers.cancel(later, row, reason))
+    return Said(tr(f"{item.id} is cancelled.", f"{item.id} 已取消。") + _recalled(recalled))
+
+
+@operation("backlog restore")
+def restore(caller: Caller, id: Id) -> Said:
+    """Put an item's parked work back into the tree, without accepting it."""
+    from foldwork.backlog import approvals, claims, parking
+
+    check_requester(caller, f"restore {id}")
+    site = site_of(caller)
+    state = site.pool.read()
+    if state.records.run and state.records.run.is_active:
+        raise Refusal(tr("The loop is running. Stop it first.", "循环正在运行。请先停止。"))
+    id = state.board.item(id).id
+    with site.holding_tree():
+        claims.tidy(site)
+        approvals.check_unclaimed(site.pool.read())
+        parking.put_back(site, id)
+    english = f"The work on {id} is back in the tree, and the next claim will take it as its base."
+    return Said(tr(english, f"{id} 的成果已放回工作区，下一次认领将以它为基线。"))
+
+
+def _when_free(id: str) -> Said:
+    english = f"{id} is approved. Its parked work is put back as soon as the tree is free, before the next claim."
+    return Said(tr(english, f"{id} 已批准。工作区空闲后、下一次认领之前，会放回其搁置的成果。"))
+
+
+def _recalled(ids: list[str]) -> str:
+    return tr(f" Back to review: {' '.join(ids)}.", f"退回复核：{' '.join(ids)}。") if ids else ""

@@ -1,0 +1,192 @@
+"""Looking at the backlog. Anyone may, and it runs no command."""
+
+from collections import Counter
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from foldwork.backlog import notes
+from foldwork.backlog.archive import Archived, Fact
+from foldwork.backlog.board import Item
+from foldwork.backlog.notes import Label
+from foldwork.backlog.planning import Plan
+from foldwork.backlog.state import State
+from foldwork.backlog.words import Column, Priority, Status, plain, read_id, read_ids
+from foldwork.operations.backlog.access import pool_of
+from foldwork.operations.backlog.views import (
+    LABELS,
+    STATES,
+    BlockerCard,
+    Card,
+    ClaimView,
+    Columns,
+    Detail,
+    ItemState,
+    Listing,
+    LoopView,
+    Overview,
+    StateColumn,
+    caveat,
+    state_of,
+)
+from foldwork.operations.base import Caller, operation
+from foldwork.text import tr
+
+PAGE_FOR_AGENTS = 50
+LOG_LINES = 10
+AWAITING = ("decision", "review", "passed")
+
+
+def _state_named(written: Any) -> Any:
+    """A state by its label or by the board's word, in either language."""
+    names = {word: STATES[status] for word, status in Status.spellings().items()}
+    names |= {plain(label): state for state, labels in LABELS.items() for label in (state, *labels)}
+    return names.get(plain(written), written) if isinstance(written, str) else written
+
+
+def _upper(written: Any) -> Any:
+    return written.strip().upper() if isinstance(written, str) else written
+
+
+Id = Annotated[str, Field(min_length=1, max_length=100, description="An item, such as T-001.")]
+AnyPriority = Annotated[Priority, BeforeValidator(_upper)]
+Query = Annotated[str, Field(max_length=1000, description="Words that the id, title, module or note must hold.")]
+Count = Annotated[int, Field(ge=0)]
+
+
+@operation("backlog list")
+def list_items(
+    caller: Caller,
+    *,
+    status: Annotated[ItemState, BeforeValidator(_state_named)] | None = None,
+    priority: AnyPriority | None = None,
+    query: Query = "",
+    offset: Count = 0,
+    limit: Annotated[int, Field(ge=0, description="The most to show; 0 is all.")] = 0,
+) -> Listing:
+    """List the board's items in the order of work. With the status done, the archive too."""
+    plan = Plan(pool_of(caller).read())
+    found = _matching(plan, query, with_archive=status == "done")
+    if status:
+        found = [item for item in found if _state(plan, item) == status]
+    if priority:
+        found = [item for item in found if _priority(item) == priority]
+    size = limit or (PAGE_FOR_AGENTS if caller.is_agent else len(found))
+    return Listing(len(found), offset, [Card.of(plan, item) for item in found[offset : offset + size]])
+
+
+@operation()
+def columns(caller: Caller, *, query: Query = "", limit: Count = 20) -> Columns:
+    """The first items of each state."""
+    pool = pool_of(caller)
+    plan = Plan(pool.read())
+    groups: dict[ItemState, list[Item | Archived]] = {state: [] for state in LABELS}
+    for item in _matching(plan, query, with_archive=True):
+        groups[_state(plan, item)].append(item)
+    made = [
+        StateColumn(state, tr(*LABELS[state]), len(items), [Card.of(plan, item) for item in items[:limit]])
+        for state, items in groups.items()
+    ]
+    return Columns(pool.exists, made, caveat())
+
+
+@operation("backlog show")
+def show(caller: Caller, id: Id) -> Detail:
+    """Show an item with its criteria, history and latest delivery."""
+    state = pool_of(caller).read()
+    plan, item = Plan(state), state.archived(read_id(id) or "") or state.board.item(id)
+    note = item.note if isinstance(item, Item) else item.facts.get(Fact.NOTE, "")
+    acceptance, shown = notes.value_of(note, Label.ACCEPTANCE), (Label.ACCEPTANCE, Label.CHECK, Label.ALLOW)
+    history = [clause.text for clause in notes.clauses(note) if clause.label not in shown]
+    if isinstance(item, Archived):
+        history += [
+            f"{fact.spelt(state.board.language)}: {item.facts[fact]}"
+            for fact in (Fact.DONE, Fact.CONCLUSION)
+            if fact in item.facts
+        ]
+    question = next(iter(state.board.questions(item.id)), None)
+    return Detail(
+        card=Card.of(plan, item),
+        acceptance=acceptance,
+        drafted=notes.is_drafted(acceptance),
+        check=notes.command_in(notes.value_of(note, Label.CHECK)),
+        allow=read_ids(notes.value_of(note, Label.ALLOW)),
+        history=history,
+        question=question.get(Column.QUESTION) if question else "",
+        options=question.get(Column.OPTIONS) if question else "",
+        blockers=[BlockerCard.of(b) for b in plan.blockers(item) if b.is_open] if isinstance(item, Item) else [],
+        delivery=state.delivery(item.id),
+        instructions=_instructions(state, item.id),
+    )
+
+
+@operation("backlog status")
+def status(caller: Caller) -> Overview:
+    """Show where the backlog and its loop stand, and what awaits you."""
+    from foldwork.backlog import inbox
+
+    pool = pool_of(caller)
+    state = pool.read()
+    plan, board, run, claim = Plan(state), state.board, state.records.run, state.records.claim
+    counts = Counter(state_of(plan, item) for item in board.items.values())
+    counts["done"] += sum(state.archived(id) is not None for id in state.archive.entries)
+    awaiting = [item for item in board.in_order() if state_of(plan, item) in AWAITING]
+    first = next(plan.ready(), None)
+    return Overview(
+        exists=pool.exists,
+        counts={name: counts[name] for name in LABELS},
+        loop=LoopView(
+            run.is_active,
+            run.request if run.is_active else "",
+            run.delivered,
+            run.max,
+            run.hours,
+            run.started,
+            "" if run.is_active else run.reason,
+            run.is_fault,
+        )
+        if run
+        else LoopView(),
+        claim=ClaimView(
+            claim.item,
+            claim.terms.title,
+            "halted" if claim.halted else "running",
+            claim.manual,
+            claim.attempt,
+            claim.started,
+            claim.halted,
+        )
+        if claim and claim.leaving is None
+        else None,
+        awaiting=[Card.of(plan, item) for item in sorted(awaiting, key=lambda i: AWAITING.index(state_of(plan, i)))],
+        blockers=[BlockerCard.of(blocker) for blocker in board.blockers.values() if blocker.is_open],
+        reported=state.records.reported,
+        inbox=len(inbox.waiting(pool.places)),
+        next=Card.of(plan, first) if first else None,
+        log=pool.log_tail(LOG_LINES),
+    )
+
+
+def _matching(plan: Plan, query: str, *, with_archive: bool) -> list[Item | Archived]:
+    state = plan.state
+    archived = filter(None, map(state.archived, reversed(state.archive.entries))) if with_archive else ()
+    found: list[Item | Archived] = [*state.board.in_order(), *archived]
+    if not (words := query.casefold().split()):
+        return found
+    texts = (" ".join(i.row.cells if isinstance(i, Item) else (i.id, i.title, i.body)).casefold() for i in found)
+    return [item for item, text in zip(found, texts, strict=True) if all(word in text for word in words)]
+
+
+def _state(plan: Plan, item: Item | Archived) -> ItemState:
+    return state_of(plan, item) if isinstance(item, Item) else "done"
+
+
+def _priority(item: Item | Archived) -> str:
+    return item.priority if isinstance(item, Item) else item.facts.get(Fact.PRIORITY, "")
+
+
+def _instructions(state: State, id: str) -> str:
+    from foldwork.backlog.prompts import instructions
+
+    claim = state.running
+    return instructions(state, claim) if claim and claim.manual and claim.item == id else ""

@@ -1,0 +1,116 @@
+"""Starting, stopping and watching the loop."""
+
+import contextvars
+import threading
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from foldwork.backlog.places import STOP
+from foldwork.errors import Refusal
+from foldwork.operations.backlog.access import check_requester, pool_of, site_of
+from foldwork.operations.backlog.deciding import Text
+from foldwork.operations.backlog.reading import status
+from foldwork.operations.backlog.working import Picked, pick
+from foldwork.operations.base import Caller, Result, Said, operation
+from foldwork.text import language, tr
+
+Step = Literal["start", "tick", "stop", "halt", "resume", "requeue", "status"]
+MaxItems = Annotated[int | None, Field(ge=1, description="Stop after this many deliveries.")]
+Hours = Annotated[float | None, Field(gt=0, allow_inf_nan=False, description="Stop after this long.")]
+HALT_SECONDS = 30
+
+
+@operation("backlog loop")
+def loop(
+    caller: Caller,
+    step: Step,
+    id: Annotated[str, Field(description="For requeue: the item. Default: the claimed one.")] = "",
+    *,
+    max: MaxItems = None,
+    hours: Hours = None,
+    reason: Text = "",
+    wait: Annotated[bool, Field(description="Return only when the loop has stopped.")] = False,
+) -> Result:
+    """Steer the loop. stop ends it after the current item; halt ends it now and leaves the work in the tree."""
+    from foldwork.backlog import claims
+
+    overview = status(caller)
+    if step == "status" or (step == "tick" and (overview.loop.running or overview.claim)):
+        return overview
+    if step == "tick":
+        if (marker := pool_of(caller).places.file(STOP)).exists():
+            raise Refusal(tr(f"{marker} says to stop.", f"{marker} 要求停止。"))
+        return pick(caller, mode="auto")
+    check_requester(caller, f"loop {step}")
+    if step == "requeue":
+        id = claims.requeue(site_of(caller), id)
+        return Said(tr(f"{id} is in the queue.", f"{id} 已在队列中。"))
+    if step in ("stop", "halt"):
+        return _stop(caller, step, reason)
+    if step == "resume" and overview.claim and overview.claim.manual:
+        return Picked.of(caller, claims.resume(site_of(caller), manual=True))
+    return _start(caller, max, hours, wait)
+
+
+def _start(caller: Caller, max_items: int | None, hours: float | None, wait: bool) -> Result:
+    from foldwork.backlog.loop import Loop
+    from foldwork.operations.backlog.crew import NEWS, HostCrew
+
+    if (session := caller.session) is None or session.is_subagent:
+        english = "The loop runs in a main session of DSH. In a terminal, use `foldwork backlog run`."
+        raise Refusal(tr(english, "循环须在 DSH 的主会话中运行。在终端里请使用 `foldwork backlog run`。"))
+    site, settings = replace(site_of(caller), progress=lambda _line: None), caller.settings.backlog
+    running = Loop(site, HostCrew(session, site.pool))
+    running.open(max_items or settings.max_items, hours or settings.max_hours)
+    warning = "" if session.ask_host("isConfined", outside=str(caller.home)) else _unconfined()
+    if wait:
+        running.run()
+        return Said("\n\n".join(filter(None, [status(caller).summary(), warning])))
+
+    def run_and_tell() -> None:
+        language.set(caller.settings.language)
+        news = running.run()
+        try:
+            news = status(caller).summary()
+        finally:
+            NEWS[session.id] = news
+            session.tell_user(f"{datetime.now():%H:%M:%S} {news}")
+
+    threading.Thread(target=contextvars.Context().run, args=(run_and_tell,), daemon=True).start()
+    started = tr("The loop is running, and will say when it stops.", "循环已开始，停止时会通知你。")
+    return Said(" ".join(filter(None, [started, warning])))
+
+
+def _stop(caller: Caller, step: Literal["stop", "halt"], reason: str) -> Result:
+    pool = pool_of(caller)
+    with pool.edit() as state:
+        run = state.records.run if state.records.run and state.records.run.is_active else None
+        if not run and not (step == "halt" and state.running):
+            raise Refusal(tr("The loop is not running.", "循环未运行。"))
+        reason = reason or (
+            tr("It was halted.", "已被叫停。") if step == "halt" else tr("It was asked to.", "应要求停止。")
+        )
+        if run and run.request != "halt":
+            run.request, run.reason = step, reason
+        elif not run:
+            state.halt(reason)
+        if step == "halt":
+            state.writes[pool.places.file(STOP)] = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {reason}\n"
+        state.log("LOOP", step.upper(), reason)
+    if step == "stop":
+        return Said(tr("The loop will stop after the current item.", "循环将在当前任务结束后停止。"))
+    deadline = time.monotonic() + HALT_SECONDS
+    while (overview := status(caller)).loop.running and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return Said(overview.summary())
+
+
+def _unconfined() -> str:
+    return tr(
+        "Workers here can write foldwork's home folder, so its records guard only against accidents.",
+        "此处的 worker 可以写入 foldwork 的主目录，因此其中的记录只能防止误操作。",
+    )

@@ -1,0 +1,285 @@
+"""What the backlog's operations return."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from foldwork.backlog.archive import Archived, Fact
+from foldwork.backlog.board import Blocker, Item
+from foldwork.backlog.planning import Plan
+from foldwork.backlog.records import Delivery
+from foldwork.backlog.words import Column, Status, read_ids
+from foldwork.operations.base import Result
+from foldwork.text import one_line, tr
+
+ItemState = Literal[
+    "pending", "in-progress", "blocked", "decision", "review", "passed", "rejected", "done", "cancelled"
+]
+LABELS: dict[ItemState, tuple[str, str]] = {
+    "pending": ("pending", "待开始"),
+    "in-progress": ("in progress", "进行中"),
+    "blocked": ("blocked", "阻塞"),
+    "decision": ("needs decision", "待决策"),
+    "review": ("held for review", "待复核"),
+    "passed": ("passed", "通过待确认"),
+    "rejected": ("rejected", "打回"),
+    "done": ("done", "已完成"),
+    "cancelled": ("cancelled", "已取消"),
+}
+STATES: dict[Status, ItemState] = {
+    Status.PENDING: "pending",
+    Status.IN_PROGRESS: "in-progress",
+    Status.BLOCKED: "blocked",
+    Status.DECISION: "decision",
+    Status.DELIVERED: "review",
+    Status.REJECTED: "rejected",
+    Status.DONE: "done",
+    Status.CANCELLED: "cancelled",
+}
+SHOWN = 20
+
+
+def caveat() -> str:
+    return tr("pass does not judge criteria written in prose.", "pass 不评判用文字写的验收标准。")
+
+
+def no_pool() -> str:
+    return tr("There is no backlog here yet. Add an item to start one.", "这里还没有任务池。添加任务即可创建。")
+
+
+def state_of(plan: Plan, item: Item) -> ItemState:
+    return "passed" if item.id in plan.passed else STATES[item.status]
+
+
+@dataclass(slots=True)
+class Card:
+    id: str
+    title: str
+    priority: str
+    module: str
+    state: ItemState
+    deps: list[str]
+    waiting: str = ""
+
+    @classmethod
+    def of(cls, plan: Plan, item: Item | Archived) -> "Card":
+        if isinstance(item, Item):
+            return cls(
+                item.id, item.title, item.priority, item.module, state_of(plan, item), item.deps, plan.waiting(item)
+            )
+        priority, module, deps = (item.facts.get(fact, "") for fact in (Fact.PRIORITY, Fact.MODULE, Fact.DEPS))
+        return cls(item.id, item.title, priority, module, "done", read_ids(deps))
+
+    def text(self) -> str:
+        label = tr(*LABELS[self.state])
+        padding = " " * (15 - len(label) if label.isascii() else 10 - 2 * len(label))
+        line = f"{self.id}  {self.priority}  {label}{padding}  {self.title}"
+        return f"{line}  ({one_line(self.waiting, 200)})" if self.waiting else line
+
+
+@dataclass
+class BlockerCard:
+    id: str
+    description: str
+    blocks: list[str]
+
+    @classmethod
+    def of(cls, blocker: Blocker) -> "BlockerCard":
+        return cls(blocker.id, blocker.get(Column.DESCRIPTION), blocker.blocks)
+
+    def text(self) -> str:
+        return f"{self.id}  {self.description}"
+
+
+@dataclass
+class Added(Result):
+    items: list[Card]
+    duplicates: list[Card]
+
+    def text(self) -> str:
+        added = (tr("Added ", "已添加 ") + f"{card.id} {card.title}" for card in self.items)
+        known = (tr("Already on the board: ", "看板上已有：") + f"{card.id} {card.title}" for card in self.duplicates)
+        return "\n".join([*added, *known])
+
+    def exit_status(self) -> int:
+        return 0 if self.items else 1
+
+
+@dataclass
+class Listing(Result):
+    total: int
+    offset: int
+    items: list[Card]
+
+    def text(self) -> str:
+        lines = [card.text() for card in self.items]
+        if (rest := self.total - (shown := self.offset + len(self.items))) > 0:
+            lines.append(tr(f"{rest} more, from offset {shown}.", f"还有 {rest} 项，从 offset {shown} 起。"))
+        return "\n".join(lines) or tr("No items.", "没有任务。")
+
+
+@dataclass
+class StateColumn:
+    state: ItemState
+    label: str
+    total: int
+    items: list[Card]
+
+
+@dataclass
+class Columns(Result):
+    exists: bool
+    columns: list[StateColumn]
+    caveat: str
+
+    def text(self) -> str:
+        return "\n".join(card.text() for column in self.columns for card in column.items)
+
+
+@dataclass
+class Detail(Result):
+    card: Card
+    acceptance: str
+    drafted: bool
+    check: str
+    allow: list[str]
+    history: list[str]
+    question: str
+    options: str
+    blockers: list[BlockerCard]
+    delivery: Delivery | None
+    instructions: str
+    """For an item that is claimed by hand."""
+
+    def text(self) -> str:
+        facts = {
+            tr("Module", "模块"): self.card.module,
+            tr("Depends on", "依赖"): " ".join(self.card.deps),
+            tr("Acceptance", "验收"): self.acceptance,
+            tr("Check", "验收命令"): self.check,
+            tr("Allow", "允许"): ", ".join(self.allow),
+            tr("Question", "问题"): self.question,
+            tr("Options", "选项"): self.options,
+        }
+        lines = [self.card.text(), *(f"{name}: {value}" for name, value in facts.items() if value)]
+        lines += [*(blocker.text() for blocker in self.blockers), *(f"- {clause}" for clause in self.history)]
+        parts = (
+            "\n".join(lines),
+            delivery_text(self.card.id, self.delivery) if self.delivery else "",
+            self.instructions,
+        )
+        return "\n\n".join(filter(None, parts))
+
+
+def delivery_text(id: str, delivery: Delivery) -> str:
+    counts = (
+        ", ".join(f"{n} {state}" for state, n in (side or {}).items() if n) for side in (delivery.base, delivery.now)
+    )
+    facts = {
+        tr("Verdict", "结论"): delivery.verdict or delivery.result,
+        tr("The worker says", "worker 简报"): one_line(delivery.brief, 1000),
+        tr("Its assumptions", "其假设"): one_line(delivery.assumptions, 1000),
+        tr("Tests", "测试"): " → ".join(filter(None, counts)),
+        tr("Changed", "改动"): one_line(", ".join(delivery.changed_files), 1000),
+        "Commits": " ".join(commit[:8] for commit in delivery.commits),
+        tr("Parked", "已搁置"): delivery.parked and f"{delivery.parked.place} (foldwork backlog restore {id})",
+    }
+    findings = sorted(delivery.findings, key=lambda remark: not remark.counts)
+    lines = [f"{name}: {value}" for name, value in facts.items() if value]
+    lines += _some(f"{remark.weight if remark.counts else tr('note', '提示')} {remark.text()}" for remark in findings)
+    return "\n".join([*lines, *([caveat()] if delivery.verdict == "pass" else [])])
+
+
+@dataclass
+class LoopView:
+    running: bool = False
+    request: str = ""
+    delivered: int = 0
+    max: int = 0
+    hours: float = 0
+    started: float = 0
+    stopped_because: str = ""
+    is_fault: bool = False
+
+    def text(self) -> str:
+        done = tr(f"{self.delivered} of at most {self.max} delivered", f"已交付 {self.delivered} 项，上限 {self.max}")
+        if self.running:
+            return tr(f"The loop is running: {done}.", f"循环运行中：{done}。")
+        if self.started:
+            return tr(f"The loop has stopped, with {done}. ", f"循环已停止，{done}。") + self.stopped_because
+        return tr("The loop is not running.", "循环未运行。")
+
+
+@dataclass
+class ClaimView:
+    id: str
+    title: str
+    phase: Literal["running", "halted"]
+    manual: bool
+    attempt: int
+    started: float
+    note: str
+
+    def text(self) -> str:
+        if self.phase == "halted":
+            english = f"{self.id} is halted, with its work in the tree. Use `loop resume` or `loop requeue`."
+            return tr(
+                english, f"{self.id} 已被叫停，其改动仍在工作区。用 `loop resume` 继续，或用 `loop requeue` 搁置。"
+            )
+        minutes = int(time.time() - self.started) // 60
+        english = f"In progress: {self.id} {self.title} (attempt {self.attempt}, {minutes} min)."
+        return tr(english, f"进行中：{self.id} {self.title}（第 {self.attempt} 次尝试，{minutes} 分钟）。")
+
+
+@dataclass
+class Overview(Result):
+    exists: bool
+    counts: dict[ItemState, int]
+    loop: LoopView
+    claim: ClaimView | None
+    awaiting: list[Card]
+    blockers: list[BlockerCard]
+    reported: list[str]
+    inbox: int
+    next: Card | None
+    log: list[str]
+
+    def summary(self) -> str:
+        """Where the loop stands, and what awaits the requester."""
+        passed = any(card.state == "passed" for card in self.awaiting)
+        awaiting = _some(entry.text() for entries in (self.awaiting, self.blockers) for entry in entries)
+        return _blocks(
+            [self.loop.text(), self.claim.text() if self.claim else ""],
+            _titled(
+                tr("Awaiting you (confirm, reject or answer):", "等你处理（confirm、reject 或 answer）："), awaiting
+            ),
+            [caveat()] if passed else [],
+            _titled(tr("Not taken:", "未采纳："), self.reported),
+        )
+
+    def text(self) -> str:
+        if not self.exists:
+            return no_pool()
+        counts = ", ".join(f"{number} {tr(*LABELS[state])}" for state, number in self.counts.items() if number)
+        return _blocks(
+            [counts or tr("The board is empty.", "看板为空。")],
+            [self.summary()],
+            [tr(f"{self.inbox} in the inbox.", f"收件箱中有 {self.inbox} 个文件。")] if self.inbox else [],
+            [tr("Next: ", "下一项：") + f"{self.next.id} {self.next.title}"] if self.next else [],
+            _titled(tr("Log:", "日志："), self.log),
+        )
+
+
+def _some(lines: Iterable[str]) -> list[str]:
+    every = list(lines)
+    rest = len(every) - SHOWN
+    return [*every[:SHOWN], tr(f"and {rest} more", f"另有 {rest} 条")] if rest > 0 else every
+
+
+def _titled(title: str, lines: list[str]) -> list[str]:
+    return [title, *(f"  {line}" for line in lines)] if lines else []
+
+
+def _blocks(*blocks: list[str]) -> str:
+    return "\n\n".join(filter(None, ("\n".join(filter(None, block)) for block in blocks)))
