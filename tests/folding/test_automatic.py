@@ -21,7 +21,7 @@ def test_unmarked_work_folds_and_the_prefix_holds_between_folds_and_over_a_resta
     last = rig.turn()
     assert line("t0-0") not in last.text
     assert all(f"Request {turn}." in last.text and f"Reply {turn}." in last.text for turn in range(3))
-    folding = [later for later in breaks(rig.requests)]
+    folding = breaks(rig.requests)
     assert 0 < len(folding) <= len(Archive(rig.home, rig.session).numbers())
     assert rig.command("/compact")["kind"] == "success"
 

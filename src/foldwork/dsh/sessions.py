@@ -82,7 +82,7 @@ def recall_from_archives(
             for number in archive.numbers():
                 for position, message in enumerate(archive.read(number).messages, 1):
                     search.add(message, session=archive.session, fold=number, position=position)
-        return Found(search.find(query, limit, keep=lambda number: fold in (None, number)))
+        return Found(search.find(query, limit, fold))
     if fold is None:
         raise BadArguments(tr("Give a QUERY, or --fold.", "请给出 QUERY 或 --fold。"))
     if not chosen or fold not in chosen[0].numbers():

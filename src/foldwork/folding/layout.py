@@ -12,6 +12,7 @@ from foldwork.transcript import FOLDWORK, Block, Message, block_tokens
 Piece = dict[str, Any]
 """What a block of a fold's message is: a fold's `heading` or `log`, a `tier` of folds, an `excerpt` or the `state`."""
 
+REACH_MESSAGES = 60
 _PASSING_NOTICES = {"time-context", "repeat-tool-reminder", "tool-jobs", "ptc-mode"}
 _SNAPSHOTS = {"runtime-context", "goal"}
 """Host messages of which only the newest holds."""
@@ -33,8 +34,14 @@ class Unit:
         return [text for block in blocks if isinstance(text := block.get("text", block.get("arguments")), str)]
 
 
-def layout(history: History) -> list[Unit]:
+def recent_messages(history: History) -> list[Message]:
+    """As far back as a cut may pay while the cache is warm. Weighing no more keeps a step's work from growing."""
     context = history.transcript.context
+    last_fold = next((index for index in reversed(range(len(context))) if is_fold_message(context[index])), 0)
+    return context[max(0, last_fold - REACH_MESSAGES) :]
+
+
+def layout(history: History, context: list[Message]) -> list[Unit]:
     newest = {_topic(message): message for message in context if message.role == "user"}
     units: list[Unit] = []
     for message in context:

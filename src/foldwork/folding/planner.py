@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from foldwork.folding import ceiling
 from foldwork.folding.folds import Fold
 from foldwork.folding.history import History
-from foldwork.folding.layout import Unit, layout
+from foldwork.folding.layout import Unit, layout, recent_messages
 from foldwork.folding.pointers import pointer_edits
 from foldwork.folding.prices import prices_for
 from foldwork.folding.rewrite import Edit, Rewrite
@@ -65,24 +65,31 @@ def plan(history: History, situation: Situation) -> Plan:
 
 
 def _plan_folds(history: History, situation: Situation) -> Plan:
-    units, settings = layout(history), situation.settings
+    def rewrite(units: list[Unit], cut: int, selection: Selection) -> Rewrite:
+        return Rewrite(units, cut, selection, situation.summaries, situation.archive_of)
+
+    context, overflowed = history.transcript.context, situation.moment == "overflow"
+    limits = ceiling.limits(history, situation.settings, overflowed=overflowed)
+    is_over = history.gauge.size > limits.trigger
+    is_free = history.at_turn_start and not _break_cost(history, situation)
+    units = layout(history, context if is_over or is_free else recent_messages(history))
     selection = _select(history, situation, units)
-
-    def rewrite(cut: int, chosen: Selection) -> Rewrite:
-        return Rewrite(units, cut, chosen, situation.summaries, situation.archive_of)
-
-    limits = ceiling.limits(history, settings, overflowed=situation.moment == "overflow")
-    if history.gauge.size > limits.trigger:
-        relief, over = ceiling.relieve(units, selection, limits, lambda chosen: rewrite(0, chosen))
+    if is_over:
+        relief, is_over = ceiling.relieve(units, selection, limits, lambda chosen: rewrite(units, 0, chosen))
         if relief:
-            return Plan(relief.edits, relief.folds, [] if situation.moment == "overflow" else relief.unsummarised, over)
-        if situation.moment != "turn-end":
-            return Plan(over_ceiling=over)
+            return Plan(relief.edits, relief.folds, [] if overflowed else relief.unsummarised, is_over)
     cut = _choose_cut(units, selection, situation)
     if cut is None:
-        return Plan()
-    done = rewrite(cut, selection)
-    return Plan(done.edits, done.folds, done.unsummarised)
+        return Plan(over_ceiling=is_over)
+    whole = layout(history, context)
+    done = rewrite(whole, cut + len(whole) - len(units), selection)
+    return Plan(done.edits, done.folds, done.unsummarised, is_over)
+
+
+def _break_cost(history: History, situation: Situation) -> float:
+    prices = prices_for(history.transcript.model, situation.settings)
+    is_cold = situation.now - history.steps[-1].reply.time > prices.cache_seconds or not history.gauge.provider_caches
+    return 0 if is_cold else prices.break_cost
 
 
 def _select(history: History, situation: Situation, units: list[Unit]) -> Selection:
@@ -129,9 +136,7 @@ class _Cut(NamedTuple):
 def _cuts(units: list[Unit], selection: Selection, situation: Situation) -> Iterator[_Cut]:
     """What a fold from each place would gain: the rent of what goes, less the price of sending the rest afresh."""
     history, last = selection.history, selection.history.steps[-1]
-    prices = prices_for(history.transcript.model, situation.settings)
-    is_cold = situation.now - last.reply.time > prices.cache_seconds or not history.gauge.provider_caches
-    break_cost = 0 if is_cold else prices.break_cost
+    break_cost = _break_cost(history, situation)
     foresight = min(FORESIGHT_STEPS, len(history.steps) * FORESIGHT_SHARE)
     unsent_excerpts = break_cost * sum(excerpt.tokens for excerpt in last.excerpts)
     gain, freed, is_sent = -break_cost * NEW_TEXT_TOKENS, 0, False

@@ -10,6 +10,7 @@ from foldwork.text import estimate_tokens, one_line, well_formed
 from foldwork.transcript import Message, text_block
 
 MIN_LINES = 40
+REACH_MESSAGES = 200
 MIN_SAVED_TOKENS = 600
 """A smaller saving is not worth making the model look elsewhere."""
 
@@ -23,7 +24,7 @@ def pointer_edits(context: Sequence[Message], *, changed_from: int, shorten_unre
         is_new = shorten_unread and index >= unread_from and _can_shorten(message)
         if is_new or (index >= changed_from and is_pointer(message)):
             whole = original(message)
-            text = _pointing_back(whole.text, context[:index])
+            text = _pointing_back(whole.text, context[max(0, index - REACH_MESSAGES) : index])
             blocks = whole.blocks if text == whole.text else [text_block(well_formed(text))]
             if blocks != message.blocks:
                 edit = Edit([message], blocks)

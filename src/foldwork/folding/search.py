@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from foldwork.folding.recall import speaker
@@ -14,13 +14,10 @@ MAX_HITS = 6
 MAX_EXAMINED = 400
 """Matching messages, newest first."""
 MAX_WORDS = 12
-UNINDEXED_CHARS = 1_000_000
+UNINDEXED_CHARS = 300_000
 """This much is scanned faster than it could be indexed."""
 SOLE_CONTEXT, FIRST_CONTEXT, OTHER_CONTEXT, LINE_REACH = 1500, 500, 80, 1500
 """Characters to each side. A sole hit is surely the place wanted, so more of it saves asking again."""
-
-Keep = Callable[[int | None], bool]
-"""Whether to search the fold of this number."""
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _TERM = re.compile(f"[{_CJK}]+|[^\\W{_CJK}]{{3,}}")
@@ -78,11 +75,11 @@ class Search:
             self._unindexed_chars -= len(text)
             chars -= len(text)
 
-    def find(self, query: str, limit: int = MAX_HITS, keep: Keep = lambda _fold: True) -> Hits:
+    def find(self, query: str, limit: int = MAX_HITS, fold: int | None = None) -> Hits:
         phrase = query.strip()
-        matches = list(self._phrase_matches(phrase, keep))
+        matches = list(self._phrase_matches(phrase, fold))
         is_exact = bool(matches)
-        matches = matches or list(self._word_matches(phrase, keep))
+        matches = matches or list(self._word_matches(phrase, fold))
         # The same line seen many times is one hit.
         distinct: dict[str, tuple[Document, re.Match[str]]] = {}
         for document, found in matches:
@@ -100,22 +97,22 @@ class Search:
         ]
         return Hits(hits, is_exact, len(distinct) > limit)
 
-    def _phrase_matches(self, phrase: str, keep: Keep) -> Iterator[tuple[Document, re.Match[str]]]:
+    def _phrase_matches(self, phrase: str, fold: int | None) -> Iterator[tuple[Document, re.Match[str]]]:
         """What has left the context comes first, then what matches in letter case too, then the newest."""
         pattern = re.compile(re.escape(phrase), re.I)
-        indexed, unindexed = self._candidates(phrase, keep)
+        indexed, unindexed = self._candidates(phrase, fold)
         documents = [self._documents[number] for number in self._holding(phrase, [*unindexed, *indexed])]
         for document in sorted(documents, key=lambda d: (d.fold is None, phrase not in d.text))[: MAX_EXAMINED // 4]:
             at = document.text.find(phrase)
             for _, found in zip(range(MAX_HITS), pattern.finditer(document.text, max(0, at)), strict=False):
                 yield document, found
 
-    def _word_matches(self, query: str, keep: Keep) -> Iterator[tuple[Document, re.Match[str]]]:
+    def _word_matches(self, query: str, fold: int | None) -> Iterator[tuple[Document, re.Match[str]]]:
         """Rare words count most, and most of all when they stand close together."""
         weights: dict[str, float] = {}
         totals: dict[int, float] = {}
         for word in _words(query):
-            indexed, unindexed = self._candidates(word, keep)
+            indexed, unindexed = self._candidates(word, fold)
             likely = [*self._holding(word, unindexed), *indexed]
             weights[word] = math.log(1 + len(self._documents) / (1 + len(likely)))
             for number in likely:
@@ -127,13 +124,15 @@ class Search:
         for _, number, found in sorted(ranked, key=lambda entry: entry[:2], reverse=True):
             yield self._documents[number], found
 
-    def _candidates(self, term: str, keep: Keep) -> tuple[list[int], list[int]]:
+    def _candidates(self, term: str, fold: int | None) -> tuple[list[int], list[int]]:
         """The documents that the index suggests, and those that it cannot speak for; each newest first."""
         suggested = self._index.candidates(term) if self._index else None
         others = range(0 if suggested is None else self._indexed, len(self._documents))
+        return self._within(suggested or [], fold), self._within(others, fold)
+
+    def _within(self, numbers: Sequence[int], fold: int | None) -> list[int]:
         return (
-            [number for number in reversed(suggested or ()) if keep(self._documents[number].fold)],
-            [number for number in reversed(others) if keep(self._documents[number].fold)],
+            list(reversed(numbers)) if fold is None else [n for n in numbers[::-1] if self._documents[n].fold == fold]
         )
 
     def _holding(self, term: str, numbers: Iterable[int]) -> list[int]:

@@ -83,7 +83,7 @@ def fold_recall(
     """Get folded history back exactly: search by query, index a fold, or read its messages from..to."""
     with history_of(caller) as history:
         if query.strip() and not (fold and first):
-            return Found(history.search.find(query, keep=lambda number: not fold or number == fold))
+            return Found(history.search.find(query, fold=fold or None))
         if fold is None:
             raise BadArguments("Give `query`, or `fold`.")
         if not 1 <= fold <= len(history.folds):

@@ -20,7 +20,7 @@ from foldwork.operations import folding
 from foldwork.operations.base import Caller
 from foldwork.transcript import Message, Note, Transcript, Usage
 
-INDEXED_CHARS_PER_STEP = 60_000
+INDEXED_CHARS_PER_STEP = 150_000
 MAX_SIDE_CALLS = 8
 MAX_SUMMARY_CHARS = 12_000
 SUMMARY_REQUEST = (
