@@ -1,0 +1,161 @@
+"""Memory, the backlog and acceptance for any agent: the same operations, served over MCP on stdio."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import count
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import DirectoryPath, Field
+
+from foldwork import __version__
+from foldwork.errors import Refusal
+from foldwork.operations import acceptance, backlog, memory
+from foldwork.operations.base import AnyOperation, Caller, Said, operation
+from foldwork.operations.schema import tool_schema
+from foldwork.settings import Settings
+from foldwork.settings.file import BadSettings
+from foldwork.shell import Completed, LocalRunner
+from foldwork.text import language, well_formed
+
+if TYPE_CHECKING:
+    from mcp.server import Server
+
+BRIEF = "foldwork://brief"
+_MEMORY = (
+    "This project's memory outlives your context and is shared with other agents. Record decisions and constraints "
+    "with project_remember, search with project_recall, and write a project_handoff before you stop. The resource "
+    f"{BRIEF} holds the current brief: read it again after compaction, or if it is cut off below."
+)
+_ACCEPTANCE = "Before you call work done, check it with verify, or with audit."
+_BACKLOG = "Work on the backlog with pick, then accept. Its loop is not available here, and only the user can confirm."
+
+
+class _CallRunner(LocalRunner):
+    """Runs one call's commands. Once the client has given the call up, it unwinds without recording a result."""
+
+    is_abandoned = False
+
+    def run(self, *args: Any, **kwargs: Any) -> Completed:
+        if not self.is_abandoned:
+            done = super().run(*args, **kwargs)
+        if self.is_abandoned:
+            raise Refusal("The call was cancelled.")
+        return done
+
+
+def tools_for(settings: Settings) -> dict[str, AnyOperation]:
+    tools: list[AnyOperation] = [acceptance.verify, acceptance.audit]
+    tools += memory.TOOLS if settings.memory.enabled else ()
+    tools += [backlog.tool] if settings.backlog.enabled else ()
+    return {str(tool.tool): tool for tool in tools}
+
+
+def _brief(caller: Caller) -> str:
+    try:
+        return well_formed(memory.brief(caller).text()) or "Nothing has been remembered in this project yet."
+    except (Refusal, OSError) as failure:
+        return f"The brief cannot be read. Tell the user: {failure}"
+
+
+def _server(caller: Caller, threads: ThreadPoolExecutor) -> "Server[Any]":
+    from mcp import MCPError, types
+    from mcp.server import Server
+
+    try:
+        settings = caller.settings
+    except BadSettings as bad:  # each call will name the fault until it is mended
+        settings = bad.usable or Settings()
+    tools, has_memory = tools_for(settings), settings.memory.enabled
+    guidance = [_ACCEPTANCE]
+    guidance += [_BACKLOG] if settings.backlog.enabled else []
+    guidance += [_MEMORY, _brief(caller)] if has_memory else []
+
+    async def in_thread(work: Callable[[], str]) -> str:
+        return await asyncio.wrap_future(threads.submit(work))
+
+    async def list_tools(_context: Any, _params: Any) -> types.ListToolsResult:
+        listed = (types.Tool(name=n, description=t.description, input_schema=tool_schema(t)) for n, t in tools.items())
+        return types.ListToolsResult(tools=list(listed))
+
+    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if params.name not in tools:
+            raise MCPError(types.INVALID_PARAMS, f"There is no tool {params.name}. Use one of: {', '.join(tools)}.")
+        loop, runner, stages = asyncio.get_running_loop(), _CallRunner(), count(1)
+
+        def progress(line: str) -> None:
+            if not runner.is_abandoned:
+                asyncio.run_coroutine_threadsafe(context.session.report_progress(next(stages), message=line), loop)
+
+        asker = replace(caller, runner=runner, progress=progress)
+        try:
+            text, failed = (
+                await in_thread(lambda: tools[params.name].invoke(asker, params.arguments or {}).text()),
+                False,
+            )
+        except Refusal as refusal:
+            text, failed = str(refusal), True
+        finally:
+            runner.is_abandoned = True
+        return types.CallToolResult(content=[types.TextContent(text=well_formed(text))], is_error=failed)
+
+    async def list_resources(_context: Any, _params: Any) -> types.ListResourcesResult:
+        about = "The project's standing decisions, constraints and latest handoff."
+        resource = types.Resource(name="brief", uri=BRIEF, description=about, mime_type="text/markdown")
+        return types.ListResourcesResult(resources=[resource] if has_memory else [])
+
+    async def list_templates(_context: Any, _params: Any) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(resource_templates=[])  # Codex asks every server that has resources
+
+    async def read_resource(_context: Any, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+        if params.uri != BRIEF or not has_memory:
+            raise MCPError(types.INVALID_PARAMS, f"There is no resource {params.uri}.")
+        text = await in_thread(lambda: _brief(caller))
+        return types.ReadResourceResult(
+            contents=[types.TextResourceContents(uri=BRIEF, text=text, mime_type="text/markdown")]
+        )
+
+    return Server(
+        "foldwork",
+        version=__version__,
+        instructions="\n\n".join(guidance),
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        on_list_resources=list_resources,
+        on_list_resource_templates=list_templates,
+        on_read_resource=read_resource,
+    )
+
+
+async def _serve(server: "Server[Any]") -> None:
+    from mcp.server.stdio import stdio_server
+
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+def _end_commands() -> None:
+    import psutil
+
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+
+
+@operation("mcp")
+def serve(
+    caller: Caller,
+    *,
+    project: Annotated[DirectoryPath | None, Field(description="Default: the folder it is started in.")] = None,
+) -> Said:
+    """Serve memory, the backlog, verify and audit to an agent over MCP, on standard input and output."""
+    language.set("en")
+    agent = Caller(caller.home, project.resolve() if project else caller.cwd, is_agent=True)
+    with ThreadPoolExecutor() as threads:
+        try:
+            asyncio.run(_serve(_server(agent, threads)))
+        finally:
+            _end_commands()  # nobody is left to read what a test run would say
+    return Said("")
