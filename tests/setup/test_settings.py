@@ -156,10 +156,10 @@ def test_a_change_lands_in_its_project_or_not_at_all(home, project):
     assert config_path(home).read_text("utf-8") == text
 
 
-def test_every_default_survives_being_saved(home):
+def test_every_default_survives_being_typed_and_saved(home):
     defaults = flattened(Settings().model_dump(mode="json"))
     assert defaults.keys() == setting_fields().keys()
-    save_settings(home, {key: value for key, value in defaults.items() if value is not None})
+    save_settings(home, {key: str(value) for key, value in defaults.items() if value is not None})
     assert load_settings(home).model_dump() == Settings().model_dump()
 
 

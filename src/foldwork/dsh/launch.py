@@ -102,11 +102,12 @@ def headless(
             reasoning_effort=None if model else choice.get("reasoningEffort") or None,
             env=dict(env or {}),
             initialize_timeout_seconds=BOOT_SECONDS,
-            shutdown_timeout_seconds=SHUTDOWN_SECONDS,
         )
         harness.client._stderr_lines = _Overheard(on_notice)  # the SDK has no other way to listen
         try:
             with harness:
+                # Only now, or the SDK would wait that long for a host that died while booting.
+                harness.client.config.shutdown_timeout_seconds = SHUTDOWN_SECONDS
                 yield harness
         except (HarnessError, TimeoutError) as error:
             raise HostFailure(str(error).splitlines()) from None
