@@ -35,7 +35,7 @@ def foldwork(*words, cwd=None, **options):
 
 
 class Rig:
-    """Set `rows`, `env` or `bundle_config` before the first turn to boot another kind of host."""
+    """Set `rows`, `env`, `route` or `bundle_config` before the first turn to boot another kind of host."""
 
     def __init__(self, root):
         self.root = root.resolve()
@@ -44,7 +44,7 @@ class Rig:
             folder.mkdir(exist_ok=True)
         self.model = ScriptedModel()
         self.session = "main"
-        self.rows, self.env = [], {}
+        self.rows, self.env, self.route = [], {}, {"model": "deepseek-flash"}
         self.bundle_config = {"argv": ENGINE}  # None boots without foldwork
         self._host = None
         self._workspace = self.work
@@ -71,7 +71,7 @@ class Rig:
             self._host = DeepSeekHarness(
                 dsh_home=str(self.home),
                 cwd=str(self._workspace),
-                model="deepseek-flash",
+                **self.route,
                 patches=(str(patch),),
                 env={**self.model.environment(self.home), "TMPDIR": str(self.root / "temp"), **self.env},
                 initialize_timeout_seconds=120,

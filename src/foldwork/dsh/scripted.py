@@ -66,7 +66,8 @@ class Request:
     @cached_property
     def blocks(self) -> list[WireBlock]:
         """The history, block by block, since the host merges neighbouring messages of one role."""
-        return [block for message in self.body["messages"] for block in message["content"]]
+        contents = (message["content"] for message in self.body["messages"])
+        return [block for content in contents for block in ([say(content)] if isinstance(content, str) else content)]
 
     @cached_property
     def units(self) -> list[str]:
@@ -146,7 +147,7 @@ class ScriptedModel:
             return reply.status, "application/json", json.dumps(error)
         blocks = reply if isinstance(reply, list) else [reply]
         request.usage = replace(request.usage, output=estimate_tokens(json.dumps(blocks)))
-        return 200, "text/event-stream", _event_stream(blocks, request.usage)
+        return 200, "text/event-stream", _event_stream(blocks, request)
 
     def _handler(self) -> type[BaseHTTPRequestHandler]:
         answer = self._answer
@@ -180,9 +181,12 @@ def _text_of(block: WireBlock) -> str:
     return str(block.get(block["type"], f"[{block['type']}]"))
 
 
-def _event_stream(blocks: list[WireBlock], usage: Usage) -> str:
+def _event_stream(blocks: list[WireBlock], request: Request) -> str:
+    usage = request.usage
     prompt = {"input_tokens": usage.miss, "cache_read_input_tokens": usage.hit, "output_tokens": 0}
-    events: list[tuple[str, dict[str, Any]]] = [("message_start", {"message": {"usage": prompt}})]
+    events: list[tuple[str, dict[str, Any]]] = [
+        ("message_start", {"message": {"model": request.body["model"], "usage": prompt}})
+    ]
     for index, block in enumerate(blocks):
         kind = block["type"]
         if kind == "tool_use":

@@ -96,9 +96,10 @@ def _select(history: History, situation: Situation, units: list[Unit]) -> Select
     settings, newest = situation.settings, history.steps[-1].number
     first_visible = next((unit.step.number for unit in units if unit.kind == "step" and unit.step), newest)
     closed = [task for task in history.tasks_closed_since(first_visible) if task.last_step != newest]
-    # The newest steps are safe only within their turn: its closing reply has drawn the conclusions from them.
+    # The newest steps are safe only until the next request: their turn's reply has drawn the conclusions.
     recent = history.steps[-settings.keep_recent_steps :]
-    foldable = max([recent[0].number - 1, *(step.number for step in recent if not step.reply.calls)])
+    concluded = [step.number for step in recent if not step.reply.calls and situation.moment != "turn-end"]
+    foldable = max([recent[0].number - 1, *concluded])
     return Selection(
         history,
         history.next_tick(in_new_turn=situation.moment == "turn-end" or history.at_turn_start),
