@@ -1,6 +1,7 @@
 """Playing the demo's job twice, and showing what the model was sent."""
 
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -117,8 +118,8 @@ def demo(
 
             scenario.play(stage, scenario.WITH, _abridged(caller.progress))
             return show(stage, caller.progress, open_browser=open)
-        caller.progress("First in plain DSH...")
-        without = scenario.play(stage, scenario.WITHOUT, lambda line: None)
-        caller.progress("Now with foldwork (> a tool call, = a fold):")
-        with_foldwork = scenario.play(stage, scenario.WITH, _abridged(caller.progress))
-        return Comparison(Measured.of(without), Measured.of(with_foldwork))
+        caller.progress("It does so in plain DSH and, shown here, with foldwork (> a tool call, = a fold):")
+        with scenario.new_stage() as plain_stage, ThreadPoolExecutor() as beside:
+            without = beside.submit(scenario.play, plain_stage, scenario.WITHOUT, lambda line: None)
+            with_foldwork = scenario.play(stage, scenario.WITH, _abridged(caller.progress))
+        return Comparison(Measured.of(without.result()), Measured.of(with_foldwork))
