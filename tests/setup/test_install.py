@@ -141,6 +141,15 @@ def test_a_rival_bundle_stops_the_install_until_replace_and_comes_back_on_uninst
     assert contents(profile.folder) == before
 
 
+def test_doctor_names_a_rival_that_was_added_later(profile):
+    install(profile)
+    add_bundle(profile, "dsh-taskfold")
+    checks = commands.doctor(Caller(profile.home, Path.cwd())).checks
+    plugin = next(check for check in checks if check.name == "plugin")
+    assert plugin.state == "problem"
+    assert plugin.found == "folding is off because dsh-taskfold is loaded. See `foldwork install --replace`."
+
+
 def test_a_rival_that_was_removed_meanwhile_is_not_brought_back(profile):
     add_bundle(profile, "@someone/dsh-task-suite")
     install(profile, replace=True)

@@ -109,7 +109,8 @@ def uninstall(profile: Profile) -> None:
 def has_foldwork(profile: Profile) -> bool:
     """Whether any trace of an install is there, working or not."""
     traces = (_receipt_path(profile), *copies_in(profile))
-    return any(path.exists() for path in traces) or f'"{PACKAGE}"' in read_exactly(profile.manifest_path)
+    manifest = profile.manifest_path.read_bytes() if profile.manifest_path.exists() else b""  # it may be damaged
+    return any(path.exists() for path in traces) or f'"{PACKAGE}"'.encode() in manifest
 
 
 def _with_foldwork(manifest: Manifest, without: list[str]) -> Manifest:
