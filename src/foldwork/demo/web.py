@@ -1,18 +1,35 @@
 """`foldwork demo --web`: the demo's session in the Web UI, with memory and a backlog to look at."""
 
 import contextlib
+import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
+from foldwork.backlog.reports import block
 from foldwork.demo import scenario
 from foldwork.dsh import launch
 from foldwork.dsh.scripted import offline_rows, say
-from foldwork.operations import memory
+from foldwork.operations import backlog, memory
 from foldwork.operations.base import Caller, Said
 from foldwork.settings.file import save_settings
 
 WELCOME_NOTICE = "2026-09-28.1"
 """The version of the host's first-visit dialog. If the host moves on, the dialog merely shows."""
+_TESTS = """import unittest
+
+from words import words
+
+
+class Words(unittest.TestCase):
+    def test_quotes(self):
+        self.assertEqual(words("a 'b c'"), ["a", "b c"])
+        self.assertEqual(words("a #b"), ["a", "#b"])
+"""
+_NEW_TEST = """
+    def test_nothing(self):
+        self.assertEqual(words(None), [])
+"""
 
 
 def offline_web_rows() -> list[dict[str, Any]]:
@@ -30,7 +47,10 @@ def show(stage: scenario.Stage, progress: scenario.Progress, *, open_browser: bo
     """Serve the stage, whose job has been played, until Ctrl-C."""
     caller = Caller(stage.home, stage.root / scenario.WITH)
     _remember(caller)
-    save_settings(stage.home, {"show_task_bar": True})
+    test_command = shlex.join([sys.executable, "-m", "unittest"])
+    save_settings(stage.home, {"show_task_bar": True, "acceptance.test_command": test_command})
+    progress("Filling the backlog, and verifying two deliveries...")
+    _fill_backlog(caller)
     stage.model.fallback = say("This demo's model is scripted and has nothing more to say. Try `foldwork web`.")
     opening = {"name": str(Path(__file__).with_name("opening.mjs")), "config": {"session": scenario.WITH}}
     serving = launch.web_ui(
@@ -66,3 +86,39 @@ def _remember(caller: Caller) -> None:
     memory.remember(caller, "question", "Should exceptions from C modules be listed too?", module="formats")
     memory.remember(caller, "contract", "shlex.split(None) raises ValueError", module="text", status="breaking")
     memory.handoff(caller, "Check each `# Raises:` line with a test", note="All eight modules have their line.")
+
+
+def _fill_backlog(caller: Caller) -> None:
+    """The verdicts are real: one delivery is honest, and one drops a check that it breaks."""
+    source, tests = caller.cwd / "words.py", caller.cwd / "test_words.py"
+    source.write_text("import shlex\n\n\ndef words(line):\n    return shlex.split(line)\n", "utf-8")
+    tests.write_text(_TESTS, "utf-8")
+
+    def add(title: str, **details: Any) -> str:
+        return backlog.add(caller, title, **details).items[0].id
+
+    def change(file: Path, old: str, new: str) -> None:
+        file.write_text(file.read_text("utf-8").replace(old, new), "utf-8")
+
+    honest = add("Let words() take None", priority="P1", module="text", acceptance="words(None) gives an empty list.")
+    backlog.pick(caller, honest)
+    change(source, "split(line)", 'split(line or "")')
+    change(tests, _TESTS, _TESTS + _NEW_TEST)
+    backlog.accept(caller)
+
+    doubtful = add(
+        "Ignore comment lines in words()", module="text", acceptance="A line that starts with # has no words."
+    )
+    backlog.pick(caller, doubtful)
+    change(source, 'or "")', 'or "", comments=True)')
+    change(tests, '        self.assertEqual(words("a #b"), ["a", "#b"])\n', "")
+    backlog.accept(caller)
+
+    unclear = add("List the exceptions that come from C modules", module="formats")
+    question = "Where should they be listed? / In the same line / In a line of their own"
+    nonce = backlog.pick(caller, unclear).nonce
+    backlog.accept(caller, block(NONCE=nonce, RESULT="NEEDS_DECISION", TASK=unclear, DECISION=question))
+
+    check = add("Check each # Raises line with a test", priority="P1", acceptance="A stale line fails the tests.")
+    add("Run that check in CI", deps=[check])
+    add("Sort the names in gzip.py by how often they are raised", priority="P3", module="formats")

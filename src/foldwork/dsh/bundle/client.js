@@ -31,7 +31,7 @@ window.__ModuleLoader__.load({
 
     /** One view's link to Python. Its state (what is open, searched for, paged to) lasts as long as the browser tab. */
     class Link {
-      shown = { tree: null, failure: '', outcome: null, busy: false }
+      shown = { tree: null, failure: '', outcome: null, busy: false, isDialogClosed: false }
       #version = 0
       #lastReply = ''
       #isLive = true
@@ -57,7 +57,7 @@ window.__ModuleLoader__.load({
         // After a failure the last tree stays, and with it whatever the user has typed.
         const { tree = this.shown.tree, live = true, failure = '' } = JSON.parse(reply)
         this.#isLive = live
-        this.#show({ tree, failure })
+        this.#show({ tree, failure, isDialogClosed: this.shown.isDialogClosed && Boolean(failure) })
       }
 
       go(changes, outcome = null) {
@@ -65,6 +65,13 @@ window.__ModuleLoader__.load({
         sessionStorage.setItem(this.stateKey, JSON.stringify(this.state))
         this.#show({ outcome })
         this.read()
+      }
+
+      /** At once, and without Python: a dialog that waited for a dead engine would lock the host's page. */
+      closeDialog(changes) {
+        this.#lastReply = ''
+        this.#show({ isDialogClosed: true })
+        this.go(changes)
       }
 
       async act({ then, ...action }, fields) {
@@ -111,13 +118,16 @@ window.__ModuleLoader__.load({
         return h('p', { className: failed ? 'fw-outcome fw-failed' : 'fw-outcome', role: 'status' }, text)
       }
       if (props['aria-current'] === true) props.ref = reveal
-      if (tag === 'form') {
+      if (tag === 'form' && act) {
         props.onSubmit = (event) => {
           event.preventDefault()
           link.act(act, valuesOf(event.target))
         }
       } else if (act) props.onClick = () => link.act(act, {})
-      if (go) props[tag === 'dialog' ? 'onClose' : 'onClick'] = () => link.go(go)
+      if (tag === 'dialog') {
+        if (link.shown.isDialogClosed) return null
+        props.onClose = () => link.closeDialog(go)
+      } else if (go) props.onClick = () => link.go(go)
       if (filter) props.onChange = props.onCompositionEnd = (event) => link.filter(event, filter)
       return h({ '': Fragment, dialog: Dialog }[tag] ?? tag, props, ...children.map((child) => draw(child, link)))
     }

@@ -32,4 +32,4 @@ def answer(engine: "Engine", asked: Any, session: HostSession | str | None = Non
         return {"said": perform(page, request.action)}
     tree = import_module(f"{__name__}.{request.view}").draw(page)
     # What a finished turn has folded cannot change, and a long chat has many of them.
-    return {"tree": tree, "live": request.view != "turn" or bool(request.state) or found is None}
+    return {"tree": tree, "live": request.view != "turn" or "fold" in request.state or found is None}

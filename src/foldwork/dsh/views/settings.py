@@ -13,7 +13,7 @@ from foldwork.dsh.views.elements import Element, action, el, group
 from foldwork.dsh.views.page import Page
 from foldwork.dsh.views.widgets import alert, form, muted, section, select, text_input
 from foldwork.settings import Settings
-from foldwork.settings.file import BadSettings, config_path, load_settings, save_settings
+from foldwork.settings.file import BadSettings, config_path, load_settings, save_settings, stored_settings
 from foldwork.settings.keys import Values, flattened, setting_fields
 from foldwork.text import tr
 
@@ -45,11 +45,12 @@ def draw(page: Page) -> Element:
 
 def save(home: Path, typed: Mapping[str, Any]) -> str:
     """Write, in one go, only what the user has changed. An emptied or default value leaves the file."""
-    values, fields = _current(home)[0], setting_fields()
+    values, stored, fields = _current(home)[0], stored_settings(home), setting_fields()
+    refused = {key for key in fields if stored.get(key, values[key]) != values[key]}  # the form shows what stands in
     changes = {
         key: None if key in fields and value in ("", _as_typed(fields[key], fields[key].default)) else value
         for key, value in typed.items()
-        if key not in fields or value != _as_typed(fields[key], values[key])
+        if key not in fields or key in refused or value != _as_typed(fields[key], values[key])
     }
     if not changes:
         return tr("Nothing has changed.", "没有更改。")

@@ -2,9 +2,9 @@
 
 from importlib import import_module
 
-from foldwork.dsh.views.elements import Element, el
+from foldwork.dsh.views.elements import Element, el, group
 from foldwork.dsh.views.page import Page
-from foldwork.dsh.views.widgets import OUTCOME, alert, empty, segments
+from foldwork.dsh.views.widgets import OUTCOME, alert, button, empty, segments
 from foldwork.errors import Refusal
 from foldwork.text import tr
 
@@ -29,8 +29,14 @@ def _view(page: Page, name: str) -> Element:
         )
     try:
         view: Element = import_module(f"{__package__}.{name}").draw(page)
-    except (Refusal, OSError) as refusal:
-        return alert(str(refusal))
     except Exception as fault:
-        return alert(f"{tr('This view failed:', '此视图出错：')} {fault!r}")
+        reason = (
+            str(fault)
+            if isinstance(fault, Refusal | OSError)
+            else f"{tr('This view failed:', '此视图出错：')} {fault!r}"
+        )
+        # The cause may be something that is open or searched for, which could then never be undone.
+        cleared = {key: "" for key in page.state if key != "view"}
+        reset = button(tr("Reset this view", "重置此视图"), go=cleared)
+        return group(alert(reason), el("p", reset) if cleared else None)
     return view

@@ -84,7 +84,7 @@ def disclosure(page: Page, name: str, heading: Child, body: Callable[[], Child])
 
 
 def dialog(title: str, subtitle: Child, closing: Changes, *children: Child) -> Element:
-    close = button(icon("close"), "plain", go=closing, aria_label=tr("Close", "关闭"))
+    close = el("form", button(icon("close"), "plain", type="submit", aria_label=tr("Close", "关闭")), method="dialog")
     header = el("header", el("", el("h2", title), subtitle and el("p.muted", subtitle)), close)
     return el("dialog.dialog", header, el(".dialog-body", *children), go=closing, aria_label=title)
 

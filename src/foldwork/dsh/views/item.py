@@ -1,0 +1,157 @@
+"""One backlog item, opened: what was asked, what was delivered, and what the requester can do about it."""
+
+from typing import Any, Literal
+
+from foldwork.backlog.records import Delivery, Remark
+from foldwork.dsh.views.elements import Child, Element, action, el
+from foldwork.dsh.views.page import Page
+from foldwork.dsh.views.widgets import (
+    OUTCOME,
+    Tone,
+    alert,
+    bullets,
+    button,
+    definitions,
+    dialog,
+    disclosure,
+    facts,
+    moment,
+    muted,
+    paged,
+    pager,
+    section,
+    tag,
+    text_input,
+    verbatim,
+    window,
+)
+from foldwork.errors import Refusal
+from foldwork.operations import backlog
+from foldwork.operations.backlog.views import LABELS, Card, Detail, caveat
+from foldwork.text import tr
+
+CLOSED = {"item": "", "diff": "", "findings": ""}
+FINDINGS, DIFF_LINES = 10, 300
+WEIGHT_TONES: dict[str, Tone] = {"fail": "bad", "review": "warn"}
+PRIORITY_TONES: dict[str, Tone] = {"P0": "bad", "P1": "warn"}
+
+
+def priority_tag(card: Card) -> Element | None:
+    return tag(card.priority, PRIORITY_TONES.get(card.priority, "")) if card.priority else None
+
+
+def item_dialog(page: Page) -> Element:
+    try:
+        detail = backlog.show(page.caller, page["item"])
+    except Refusal as gone:
+        return dialog(page["item"], None, CLOSED, alert(str(gone)))
+    card, delivery = detail.card, detail.delivery
+    criteria = (
+        tr("Acceptance criteria", "验收标准") + tr(" (drafted by the agent)", "（由智能体起草）") * detail.drafted
+    )
+    about = {
+        tr("Waiting", "等待"): card.waiting != detail.question and card.waiting,
+        tr("Depends on", "依赖"): ", ".join(card.deps),
+        tr("Check command", "检查命令"): detail.check and el("code", detail.check),
+        tr("Allowed", "已允许"): ", ".join(detail.allow),
+        tr("Blocked by", "阻塞原因"): bullets([f"{b.id} {b.description}" for b in detail.blockers]),
+    }
+    history = disclosure(page, "history", muted(tr("History", "历史")), lambda: bullets(detail.history))
+    return dialog(
+        card.title,
+        facts(card.id, tr(*LABELS[card.state]), card.priority, card.module),
+        CLOSED,
+        section(criteria, el("p.prose", detail.acceptance or muted(tr("None given.", "未填写。")))),
+        definitions(about) if any(about.values()) else None,
+        detail.question and section(tr("Question", "问题"), el("p.prose", detail.question)),
+        _delivery(page, delivery) if delivery else None,
+        el("ul", history) if detail.history else None,
+        el("footer.decide", OUTCOME, _decisions(detail)),
+    )
+
+
+def reply_form(verb: Literal["answer", "reject"], name: str, *beside: Child) -> Element:
+    """A line of text and the button that sends it, for an item or a blocker."""
+    parameter, prompt, label = {
+        "answer": ("answer", tr("Your answer", "你的答复"), tr("Answer", "答复")),
+        "reject": ("reason", tr("What is wrong with it?", "哪里不符合要求？"), tr("Reject", "打回")),
+    }[verb]
+    line = text_input(parameter, required=True, placeholder=prompt, aria_label=prompt)
+    act = action(f"backlog.{verb}", CLOSED, id=name)
+    return el("form.reply", line, button(label, type="submit"), *beside, act=act, key=verb)
+
+
+def _decisions(detail: Detail) -> Child:
+    name, state = detail.card.id, detail.card.state
+
+    def choice(label: str, verb: str, style: str = "", **arguments: Any) -> Element:
+        return button(label, style, act=action(f"backlog.{verb}", CLOSED, id=name, **arguments))
+
+    cancel = choice(tr("Cancel item", "取消任务"), "cancel")
+    restore = bool(detail.delivery and detail.delivery.parked) and choice(tr("Restore the work", "恢复成果"), "restore")
+    requeue = choice(tr("Put in the queue", "放回队列"), "loop", step="requeue")
+    match state:
+        case "review" | "passed":
+            return reply_form("reject", name, restore, choice(tr("Confirm", "确认"), "confirm", "primary"))
+        case "done":
+            return reply_form("reject", name)
+        case "decision":
+            options = [
+                choice(option, "answer", "option", answer=option) for option in detail.options.split(" / ") if option
+            ]
+            return el(".toolbar", options), reply_form("answer", name, cancel)
+        case "blocked":
+            return reply_form("answer", name, restore, requeue, cancel)
+        case "pending" | "rejected":
+            return el(".toolbar", detail.card.waiting == tr("on hold", "先不排") and requeue, cancel)
+    return None
+
+
+def _delivery(page: Page, delivery: Delivery) -> Child:
+    verdicts: dict[str, tuple[str, Tone]] = {
+        "pass": (tr("pass", "通过"), "good"),
+        "review": (tr("review", "需复核"), "warn"),
+        "fail": (tr("fail", "未通过"), "bad"),
+    }
+
+    def counts(tests: dict[str, int] | None) -> str:
+        english, chinese = (
+            "{passed:,} passed, {failed:,} failed, {skipped:,} skipped",
+            "{passed:,} 通过，{failed:,} 失败，{skipped:,} 跳过",
+        )
+        return tr(english, chinese).format_map(tests) if tests else ""
+
+    summary = {
+        tr("Worker's report", "交付说明"): delivery.brief,
+        tr("Assumptions", "假设"): delivery.assumptions,
+        tr("Test command", "测试命令"): delivery.test_command and el("code", delivery.test_command),
+        tr("Tests before", "交付前"): counts(delivery.base),
+        tr("Tests now", "交付后"): counts(delivery.now),
+        tr("Note", "注意"): delivery.verdict == "pass" and caveat(),
+        tr("Parked at", "搁置于"): el("code", delivery.parked.place) if delivery.parked else None,
+    }
+    output = disclosure(page, "output", muted(tr("Test output", "测试输出")), lambda: verbatim(delivery.output))
+    verdict = el("span.toolbar", muted(moment(delivery.time)), delivery.verdict and tag(*verdicts[delivery.verdict]))
+    findings = paged(page, "findings", delivery.findings, FINDINGS, _finding)
+    return (
+        section(tr("Delivery", "交付"), definitions(summary), delivery.output and el("ul", output), beside=verdict),
+        section(tr("Findings", "发现的问题"), findings) if delivery.findings else None,
+        delivery.diff and section(tr("Diff", "改动"), _diff(page, delivery.diff)),
+    )
+
+
+def _finding(finding: Remark) -> Element:
+    place = facts(finding.path and f"{finding.path}{f':{finding.line}' * bool(finding.line)}", finding.test)
+    text = el("span.prose", finding.reason, place and el("span.muted", f"\n{place}"))
+    return el("li.line", text, tag(finding.kind, WEIGHT_TONES.get(finding.weight, "")))
+
+
+def _diff(page: Page, diff: str) -> Child:
+    lines = diff.removesuffix("\n").split("\n")
+    shown = window(page.number("diff"), len(lines), DIFF_LINES)
+
+    def styled(line: str) -> Child:
+        style = "file" if line.startswith(("--- ", "+++ ")) else {"+": "added", "-": "removed"}.get(line[:1])
+        return el(f"span.{style}", line) if style else f"{line}\n"
+
+    return pager("diff", shown, len(lines), DIFF_LINES), verbatim(styled(lines[index]) for index in shown)

@@ -1,0 +1,23 @@
+import pytest
+from web.browsing import chromium, web_ui
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="package")
+def _shared_ui(browser, tmp_path_factory):
+    with web_ui(tmp_path_factory.mktemp("web").resolve(), browser) as ui:
+        yield ui
+
+
+@pytest.fixture
+def ui(_shared_ui):
+    """The running Web UI, with a new project and default settings."""
+    _shared_ui.start_afresh()
+    yield _shared_ui
+    assert not _shared_ui.errors
+    assert _shared_ui.page.evaluate("window.pwned") is None

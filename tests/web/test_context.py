@@ -1,0 +1,104 @@
+"""The dock, the line under an answer and the Context view."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+from web.browsing import MARKUP, button, region, row
+
+from foldwork.dsh.scripted import Fail, call, say
+from foldwork.operations import memory
+from foldwork.settings.file import save_settings
+
+pytestmark = pytest.mark.needs("chromium")
+
+
+def test_the_dock_is_off_by_default_and_then_follows_the_tasks(ui):
+    ui.turn(call("task_begin", name="outer"), *ui.task("big"), *ui.task("tiny", lines=1), say("So far."))
+    ui.turn(call("task_begin", name=MARKUP), say("Begun."))
+    assert ui.ask("dock")["tree"] is None
+    save_settings(ui.home, {"show_task_bar": True})
+    ui.visit()
+    expect(ui.dock.locator(".fw-name")).to_have_text(["outer", MARKUP, "tiny", "big"])
+    expect(ui.dock.locator("[aria-current]")).to_have_text(MARKUP)
+
+    header = row(ui.dock, "Tasks")
+    header.click()
+    expect(header).to_contain_text(f"outer › {MARKUP}")
+    expect(ui.dock.get_by_role("listitem")).to_have_count(0)
+    assert ui.dock.bounding_box()["height"] < 40
+    header.click()
+    button(ui.dock, "big").click()
+    expect(ui.dialog).to_contain_text("Fold 1")
+
+
+def test_the_dock_tells_a_closing_task_from_a_folded_one(ui):
+    save_settings(ui.home, {"show_task_bar": True})
+    ui.turn(*ui.task("first"), say("One."))
+    ui.visit()
+    ui.turn(*ui.task("second"), Fail(400, "The provider refuses."))  # so the turn never gets to its fold
+    expect(row(ui.dock, "Tasks")).to_contain_text("1 closing · 1 folded")
+
+
+def test_the_line_under_an_answer_opens_the_fold(ui):
+    ui.turn(say("Nothing to fold."))
+    ui.turn(*ui.task(MARKUP, summary="Found the needle."), say("Finished."))
+    sent = ui.turn(say("Nor here."))
+    ui.visit()
+    line = ui.page.locator(".fw-turn")
+    expect(line).to_have_text(re.compile(rf"Folded{re.escape(MARKUP)}\d\.?\d*K tokens saved"))
+    expect(ui.page.locator("[data-turn-tail='2'] .fw-turn")).to_be_visible()
+
+    button(line, MARKUP).press("Enter")
+    expect(ui.dialog).to_contain_text("Found the needle.")
+    seen = ui.dialog.locator("pre").all_text_contents()
+    assert all(text in [block.get("text") for block in sent.blocks] for text in seen)
+    assert "line 299" not in sent.text
+    button(ui.dialog, "Original messages").click()
+    expect(ui.dialog).to_contain_text(f"{MARKUP}: line 299 of")
+    ui.page.keyboard.press("Escape")
+    expect(ui.dialog).to_have_count(0)
+    expect(button(line, MARKUP)).to_be_focused()
+
+
+def test_the_context_view_charts_lists_and_searches_the_folds(ui):
+    memory.remember(ui.caller, "constraint", "Never touch the vendor folder")
+    save_settings(ui.home, {"folding.automatic": False})
+    for number in range(1, 12):
+        ui.turn(*ui.task(f"chore {number}."), say("Finished."))
+    ui.turn(say("That is all."))
+    tab = ui.visit("Context")
+
+    usages = [request.usage for request in ui.model.of(ui.session)]
+    share = sum(usage.hit for usage in usages) / sum(usage.prompt for usage in usages)
+    expect(tab.get_by_role("group", name="Cache hits").locator("b")).to_have_text(f"{share:.0%}")
+    expect(tab.get_by_role("group", name="Tokens saved").locator("b")).to_have_text(re.compile(r"^[\d.]+[KM]$"))
+    expect(tab.get_by_role("group", name="Money saved")).to_contain_text("$")
+    expect(tab.locator(".fw-chart rect").last).to_contain_text(f"Step {len(usages)}: {usages[-1].prompt:,} tokens sent")
+    expect(tab.locator(".fw-chart .fw-mark")).to_have_count(11)
+    tab.get_by_title("3. chore 3.").click()
+    expect(ui.dialog.get_by_role("heading")).to_have_text("chore 3.")
+    button(ui.dialog, "Close").click()
+
+    folds = region(tab, "Folds")
+    expect(folds.locator(".fw-name").first).to_have_text("chore 11.")
+    button(folds, "Next page").click()
+    expect(folds.locator(".fw-name")).to_have_text(["chore 1."])
+
+    notes = region(tab, "Briefs and hints sent to the model")
+    row(notes, "Brief").first.click()
+    expect(notes.locator("pre")).to_contain_text("Never touch the vendor folder")
+
+    tab.get_by_role("searchbox").fill("chore 2.: line 250 ")
+    expect(tab.locator("mark")).to_have_text(["chore 2.: line 250"])
+    row(tab, "Fold 2, message").click()
+    expect(ui.dialog.locator("li[aria-current]")).to_contain_text("chore 2.: line 0 of")
+    expect(ui.dialog.locator("li[aria-current]")).to_be_in_viewport()
+
+
+def test_empty_views_say_what_to_do(ui):
+    tab = ui.visit("Context")
+    expect(tab).to_contain_text("Keep working")
+    button(tab, "Memory").click()
+    expect(tab).to_contain_text("Add an entry, or ask the agent")
+    assert not list(ui.work.iterdir())

@@ -1,0 +1,125 @@
+"""Living in the host's page: its cookie, its connections, its themes and languages, and failures of ours."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+from rig import until
+from web.browsing import button, row
+
+from foldwork.dsh.scripted import ANY_SESSION, call, say
+from foldwork.operations import memory
+from foldwork.settings.file import config_path
+
+pytestmark = pytest.mark.needs("chromium")
+
+
+def test_only_the_hosts_cookie_gets_in_and_only_to_the_listed_actions(ui, browser):
+    ui.turn()
+    adding = {"name": "memory.remember", "arguments": {"type": "note", "title": "Planted"}}
+    with browser.new_context() as stranger:
+        for body in ({"view": "settings"}, {"view": "tab", "session": ui.session, "action": adding}):
+            assert stranger.request.post(f"{ui.base}api/foldwork/view", data=body).status == 401
+    assert not memory.list_entries(ui.caller).total
+    assert ui.ask("tab", action=adding)["said"].startswith("Remembered")
+    assert ui.ask("tab", action={"name": "memory.export"}) == {"failure": "There is no action memory.export."}
+    assert "failure" in ui.ask("nonsense")
+
+
+def test_three_tabs_stay_live_together(ui):
+    ui.visit("Memory")
+    with ui.new_page() as second, ui.new_page() as third:
+        tabs = [ui.page.locator(".fw-tab"), ui.visit("Memory", second), ui.visit("Memory", third)]
+        button(tabs[2], "Add entry").click()
+        tabs[2].get_by_label("Title").fill("Seen everywhere")
+        button(tabs[2], "Add").click()
+        for tab in tabs:
+            expect(row(tab, "Seen everywhere")).to_be_visible()
+        ui.model.script(ui.session, say("The host still answers."))
+        third.get_by_role("tab", name="Chat").click()
+        ui.send("Are you there?", third)
+        expect(third.get_by_text("The host still answers.")).to_be_visible()
+
+
+def test_it_follows_the_hosts_theme_and_language_and_fits_a_narrow_window(ui):
+    memory.remember(ui.caller, "note", "W" * 200, body="W" * 500)
+    ui.turn(*ui.task("W" * 150, lines=80), say("Finished."))
+    tab, page = ui.visit("Context"), ui.page
+    light = tab.evaluate("node => getComputedStyle(node).color")
+    page.emulate_media(color_scheme="dark")
+    expect(tab).not_to_have_css("color", light)
+    page.emulate_media(color_scheme="light")
+
+    def choose_language(settings, current, wanted):
+        page.get_by_role("button", name=settings).click()
+        page.get_by_role("button", name=current).click()
+        page.get_by_role("menuitem", name=wanted).click()
+        page.keyboard.press("Escape")
+
+    choose_language("Settings", "English", "中文")
+    try:
+        page.set_viewport_size({"width": 420, "height": 800})
+        for view, content in (("上下文", "节省费用"), ("记忆", "当前简报")):
+            button(tab, view).press("Enter")
+            expect(tab).to_contain_text(content)
+            assert tab.evaluate("node => node.scrollWidth <= node.clientWidth && node.clientWidth <= innerWidth")
+    finally:
+        page.set_viewport_size({"width": 1280, "height": 900})
+        choose_language("设置", "中文", "English")
+    expect(button(tab, "Context")).to_be_visible()
+
+
+def test_a_notice_shows_without_the_task_bar_until_dismissed(ui):
+    ui.visit()
+    config_path(ui.home).write_text("show_taskbar = true\n")
+    expect(ui.dock.get_by_role("alert")).to_contain_text("did you mean show_task_bar?")
+    button(ui.dock, "Dismiss").click()
+    expect(ui.dock).to_have_count(0)
+
+
+def test_a_session_that_is_not_running_is_read_from_its_log(ui):
+    ui.model.script(ANY_SESSION, *ui.task("delegated"), say("Reported."))
+
+    def waits(_request):
+        until(lambda: not ui.model.scripts[ANY_SESSION])
+        return say("Handed over.")
+
+    ui.turn(call("subagent", description="Look", prompt="Look into it."), waits)
+    child = next(request.session for request in ui.model.requests if "delegated: line 1 " in request.text)
+    until(lambda: not ui.drive("isLive", sessionId=child))
+    assert "steps 1–2" in json.dumps(ui.ask("tab", session=child), ensure_ascii=False)
+    assert "cannot be found" in json.dumps(ui.ask("tab", session="no-such-session"))
+
+
+def test_a_dialog_closes_and_the_chat_opens_while_the_engine_hangs(ui):
+    tab = ui.visit("Memory")
+    button(tab, "Add entry").click()
+    expect(ui.dialog).to_be_visible()
+    (engine := ui.engine).suspend()
+    try:
+        button(ui.dialog, "Close").click()
+        ui.page.get_by_role("tab", name="Chat").click()
+        expect(ui.page.get_by_text("Hello.")).to_be_visible()
+    finally:
+        engine.resume()
+
+
+def test_a_dead_engine_is_shown_and_costs_neither_the_page_nor_a_form(ui):
+    tab = ui.visit("Memory")
+    button(tab, "Add entry").click()
+    ui.dialog.get_by_label("Title").fill("Typed before the crash")
+    ended = set()
+
+    def shows_the_failure():
+        if (engine := ui.engine) and engine not in ended:  # the host starts another, until that has failed too often
+            ended.add(engine)
+            engine.kill()
+        return ui.dock.filter(has_text="foldwork is not answering").count()
+
+    until(shows_the_failure)
+    expect(tab.locator(".fw-alert")).to_have_count(0)
+    button(ui.dialog, "Add").click()
+    expect(row(tab, "Typed before the crash")).to_be_visible()
+    expect(ui.dock).to_contain_text("restarted")
+    button(ui.dock, "Dismiss").click()
+    assert "Typed before the crash" in ui.turn().text

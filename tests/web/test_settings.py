@@ -1,0 +1,68 @@
+import pytest
+from playwright.sync_api import expect
+from web.browsing import button
+
+from foldwork.dsh.scripted import call, say
+from foldwork.settings.file import config_path, save_settings, stored_settings
+from foldwork.settings.keys import setting_fields
+
+pytestmark = pytest.mark.needs("chromium")
+
+
+def control(card, key):
+    return card.locator(f"[name='{key}']")
+
+
+def test_a_change_is_checked_saved_and_in_force_at_once(ui):
+    config_path(ui.home).write_text("# mine\n[memory]\nmax_recall_hits = 7\n")
+    card = ui.settings()
+    expect(card.locator("[name]")).to_have_count(len(setting_fields()))
+    expect(control(card, "memory.max_recall_hits")).to_have_value("7")
+    card.get_by_role("switch", name="Show open tasks").check()
+    control(card, "folding.min_span_tokens").fill("-5")
+    button(card, "Save").click()
+    expect(card.locator("input:invalid")).to_be_focused()
+    control(card, "folding.min_span_tokens").fill("900000")
+    control(card, "guard.reminder_after_calls").fill("50")
+    button(card, "Save").click()
+    expect(card.get_by_role("status")).to_contain_text("block_after_calls must be greater than reminder_after_calls")
+    assert stored_settings(ui.home) == {"memory.max_recall_hits": 7}
+
+    control(card, "guard.block_after_calls").fill("60")
+    control(card, "folding.automatic").uncheck()
+    button(card, "Save").click()
+    expect(card.get_by_role("status")).to_have_text("Saved, and in force now.")
+    assert stored_settings(ui.home) == {
+        "show_task_bar": True,
+        "folding.automatic": False,
+        "folding.min_span_tokens": 900_000,
+        "guard.reminder_after_calls": 50,
+        "guard.block_after_calls": 60,
+        "memory.max_recall_hits": 7,
+    }
+    assert "# mine" in config_path(ui.home).read_text()
+
+    ui.turn(*ui.task("large"), say("Finished."))
+    assert "large: line 299" in ui.turn(call("task_begin", name="next")).text
+    ui.visit()
+    expect(ui.dock).to_contain_text("1 open · 1 ended")
+
+
+def test_the_card_follows_the_file_and_keeps_what_is_being_typed(ui):
+    card = ui.settings()
+    control(card, "acceptance.test_command").fill("make check")
+    elsewhere = {"folding.mode": "dry-run", "acceptance.risky_paths": [], "backlog.snapshot_ignore": ["*.{a,b}"]}
+    save_settings(ui.home, elsewhere)
+    expect(control(card, "folding.mode")).to_have_value("dry-run")
+    button(card, "Save").click()
+    expect(card.get_by_role("status")).to_contain_text("Saved")
+    assert stored_settings(ui.home) == elsewhere | {"acceptance.test_command": "make check"}
+
+    button(card.locator(".fw-setting", has_text="folding.mode"), "Reset").click()
+    expect(control(card, "folding.mode")).to_have_value("on")
+    assert "folding.mode" not in stored_settings(ui.home)
+
+    config_path(ui.home).write_text("[folding]\nkeep_recent_steps = 0\n")
+    expect(card.locator(".fw-alert")).to_contain_text("folding.keep_recent_steps")
+    button(card, "Save").click()
+    expect(card.locator(".fw-alert")).to_have_count(0)
