@@ -26,3 +26,9 @@ def night_in(quick):
     yield lambda mode: Night(quick, mode)
     quick.command("/backlog loop halt")
     quick.model.fallback = fallback
+
+
+@pytest.fixture
+def plain_folder(tmp_path):
+    """A second project, beside `repo`."""
+    return Project(tmp_path / "other", tmp_path / "other-home", "file")

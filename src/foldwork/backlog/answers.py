@@ -2,7 +2,6 @@
 
 import re
 
-from foldwork.backlog import notes
 from foldwork.backlog.board import Item
 from foldwork.backlog.notes import Label
 from foldwork.backlog.planning import Plan, recall_dependants
@@ -40,8 +39,7 @@ def answer(state: State, id: str, text: str) -> list[str]:
         text = " → ".join([*asked, text])
         board.drop_questions(item.id)
         if item.status in (Status.DECISION, Status.BLOCKED):
-            board.set_status(item, Status.PENDING)
-            item.set(Column.NOTE, notes.released(item.note, board.language))
+            board.release(item)
     for item in waiting:
         board.annotate(item, Label.DECIDED, text)
     state.log(read_id(id) or id, "ANSWERED", text)

@@ -206,6 +206,14 @@ class Board:
     def annotate(self, item: Item, label: Label, text: str) -> None:
         item.set(Column.NOTE, notes.with_clause(item.note, label, text, self.language))
 
+    def drop_clause(self, item: Item, label: Label) -> None:
+        item.set(Column.NOTE, notes.without(item.note, label, self.language))
+
+    def release(self, item: Item) -> None:
+        """Put an item in the queue, without whatever in its note would keep it from being picked."""
+        self.set_status(item, Status.PENDING)
+        item.set(Column.NOTE, notes.released(item.note, self.language))
+
     def questions(self, id: str) -> list[Entry]:
         return [entry for entry in self.decisions if read_id(entry.get(Column.ITEM)) == id]
 

@@ -12,7 +12,7 @@ from foldwork.backlog.planning import QUEUED, Plan
 from foldwork.backlog.records import Claim, Delivery, Terms
 from foldwork.backlog.site import Site
 from foldwork.backlog.state import State
-from foldwork.backlog.words import Column, Status, read_ids
+from foldwork.backlog.words import Status, read_ids
 from foldwork.backlog.workspaces.base import Conflict
 from foldwork.backlog.workspaces.git import Diverged
 from foldwork.errors import Refusal
@@ -47,8 +47,11 @@ def claim_item(site: Site, id: str = "", *, manual: bool, interrupt: bool = Fals
         if not manual:
             workspace.check()
         workspace.begin(claim)
+        if manual:  # nothing tells us when such a worker acts, so it may at any time
+            site.trace(claim).work()
         with site.pool.edit() as state:
-            state.board.set_status(_choose(state, item.id), Status.IN_PROGRESS)
+            state.board.set_status(item := _choose(state, item.id), Status.IN_PROGRESS)
+            state.board.drop_clause(item, Label.PARKED)
             state.records.interrupted.pop(item.id, None)
             state.records.claim = claim
             state.log(item.id, "CLAIMED", item.title, f"{claim.mode} {claim.base[:8]}")
@@ -60,7 +63,7 @@ def resume(site: Site, *, manual: bool) -> Claim:
     with site.holding_tree():
         tidy(site)
         claim = site.pool.read().records.claim
-        if not claim or not claim.halted:
+        if not claim or not (claim.halted or claim.manual):
             raise Refusal(tr("No claim is halted.", "没有被叫停的任务。"))
         workspace = site.workspace(claim.mode)
         if not manual:
@@ -96,8 +99,8 @@ def requeue(site: Site, id: str = "") -> str:
             if blocker.is_open and blocker.blocks == [item.id]:
                 board.set_open(blocker, False)
         board.drop_questions(item.id)
-        board.set_status(item, Status.PENDING)
-        item.set(Column.NOTE, notes.released(item.note, board.language))
+        board.release(item)
+        state.records.interrupted.pop(item.id, None)
         state.log(item.id, REQUEUED)
 
     with site.pool.edit() as state:
@@ -237,10 +240,9 @@ def _get_going(site: Site, claim: Claim) -> Claim:
             said = "Your earlier work on this item is back in the tree. Go on from there."
         except Conflict:
             said = f"Earlier work on this item no longer fits the tree. You can read it at {checkpoint.place}."
-        trace.rest()
+        if not claim.manual:
+            trace.rest()
         with site.pool.edit() as state:
             claim = state.records.claim or claim
             claim.checkpoint, claim.feedback = None, f"{claim.feedback}\n{said}".strip()
-    if claim.manual:
-        trace.work()
     return claim

@@ -68,9 +68,10 @@ def verdict_of(remarks: list[Remark]) -> Verdict:
     return "fail" if "fail" in weights else "review" if "review" in weights else "pass"
 
 
-def run_tests(site: Site, changes: Changes, terms: TestTerms) -> Tested:
+def run_tests(site: Site, changes: Changes, terms: TestTerms, *, remember: bool) -> Tested:
+    """Only a run that judges a delivery is remembered: a worker could arrange what its own runs find."""
     scratch = site.workspace("file").scratch / "tests"
-    cache = make_private(site.pool.places.private / "runs")
+    cache = make_private(site.pool.places.private / "runs") if remember else None
     return verification.verify(changes, site.runner, terms, scratch=scratch, cache=cache, progress=site.progress)
 
 
@@ -80,7 +81,7 @@ def _test(site: Site, claim: Claim, changes: Changes) -> Tested:
     # With no command at the claim, none is looked for now: the delivery would choose its own judge.
     if not terms.test_command or not may_run:
         return verification.audit(changes, terms)
-    tested = run_tests(site, changes, terms)
+    tested = run_tests(site, changes, terms, remember=True)
     if tested.outcome == "broken-environment":
         cause = next(finding.reason for finding in tested.findings if finding.kind is Kind.BROKEN_ENVIRONMENT)
         raise BrokenEnvironment(tr(f"The environment is broken. {cause}", f"测试环境有问题。{cause}"))

@@ -75,6 +75,11 @@ def with_clause(note: str, label: Label, value: str, language: Language) -> str:
     return separator.join(filter(None, [note, start + colon + as_text(value)]))
 
 
+def without(note: str, label: Label, language: Language) -> str:
+    kept = [clause.text for clause in clauses(note) if clause.label is not label]
+    return note if len(kept) == len(clauses(note)) else ("；" if language == "zh" else "; ").join(kept)
+
+
 def is_on_hold(note: str) -> bool:
     if _HOLD_MARKS.search(note):
         return True
@@ -85,10 +90,7 @@ def released(note: str, language: Language) -> str:
     """`note` without whatever keeps its item from being picked."""
     if not is_on_hold(note):
         return note
-    kept = (
-        _HOLD_MARKS.sub("", clause.text).strip("：: ") for clause in clauses(note) if clause.label is not Label.ON_HOLD
-    )
-    return ("；" if language == "zh" else "; ").join(filter(None, kept))
+    return _HOLD_MARKS.sub("", without(note, Label.ON_HOLD, language)).strip("；; ")
 
 
 def parent_of(note: str) -> str | None:

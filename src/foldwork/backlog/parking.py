@@ -22,9 +22,7 @@ def end_claim(site: Site, claim: Claim, delivery: Delivery, conclude: Conclude, 
 
     The work is saved, then the end is recorded, then the tree is returned. So a kill at any point loses nothing.
     """
-    if claim.checkpoint:  # it never came back into the tree
-        delivery.parked = claim.checkpoint
-    elif listed is not None:
+    if listed is not None:
         workspace = site.workspace(claim.mode)
         with workspace.inspect(claim, listed) as inspection:
             delivery.parked = workspace.save(claim, inspection)
@@ -32,7 +30,8 @@ def end_claim(site: Site, claim: Claim, delivery: Delivery, conclude: Conclude, 
         delivery.findings += [
             Remark(kind="left-in-place", weight="pass", path=p, reason=reason) for p in inspection.unclear
         ]
-    leaving = None if claim.checkpoint else delivery.parked
+    leaving = delivery.parked
+    delivery.parked = leaving or claim.checkpoint  # after a kill, it may never have come back into the tree
     with site.pool.edit() as state:
         inbox.merge(state, site.settings().backlog)  # while it is still known who could have written it
         if item := state.board.items.get(claim.item):
@@ -80,6 +79,8 @@ def put_back(site: Site, id: str) -> Delivery:
     restored = delivery.model_copy(update={"parked": None, "commits": commits or delivery.commits})
     with site.pool.edit() as state:
         state.record(id, restored)
+        if item := state.board.items.get(id):
+            state.board.drop_clause(item, Label.PARKED)
         state.log(id, "RESTORED", delivery.parked.place)
     return restored
 

@@ -110,8 +110,7 @@ def settle(state: State) -> None:
     for item in board.items.values():
         blockers = plan.blockers(item) if item.status is Status.BLOCKED else []
         if blockers and not any(blocker.is_open for blocker in blockers):
-            board.set_status(item, Status.PENDING)
-            item.set(Column.NOTE, notes.released(item.note, board.language))
+            board.release(item)
             state.log(item.id, "UNBLOCKED")
     for id in list(state.records.passed):
         delivered = board.items.get(id)

@@ -140,7 +140,7 @@ class Pool:
             places.sealed(BOARD): board if state.running else None,
             places.sealed(ARCHIVE): archive if state.running else None,
             **state.writes,
-            archive_file: archive or read[archive_file],
+            archive_file: archive or None,
             board_file: board,
         }
         if read[board_file] is None:

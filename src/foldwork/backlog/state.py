@@ -45,7 +45,8 @@ class State:
     def halt(self, reason: str) -> None:
         if claim := self.running:
             claim.halted = reason
-            Trace(self.places.trace(claim)).rest()
+            if not claim.manual:
+                Trace(self.places.trace(claim)).rest()
             if item := self.board.items.get(claim.item):
                 self.board.annotate(item, Label.HALTED, one_line(reason, 200))
             self.log(claim.item, "HALTED", reason)

@@ -74,6 +74,11 @@ class Trace:
             return "worker" if is_claimed or span.mentions(file.name) or EVERYTHING in listed else "unclear"
         return "unclear" if is_claimed or any(span.mentions(file.name) for span in spans) else "user"
 
+    def has_quoted(self, text: str, around: float) -> bool:
+        """Whether a call at about that time held `text` between quotation marks or on a line of its own."""
+        quoted = re.compile(rf"['\"\n]{re.escape(text)}['\"\n]")
+        return any(span.start - 1 <= around <= span.end and quoted.search(span.text) for span in self._read[0])
+
     def _span_of(self, file: Path) -> _Span | None:
         status = file.lstat()
         # Unlike the modification time, the change time cannot be set. Windows has none.

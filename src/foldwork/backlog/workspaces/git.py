@@ -47,15 +47,16 @@ class GitWorkspace(Workspace):
         self.take_snapshot(claim, claim.dirty)
 
     def foreign_commits(self, claim: Claim) -> list[str]:
-        return [commit.id for commit in self._commits(claim)[1] if not _names(commit, claim)]
+        return [commit.id for commit in self._commits(claim)[1] if not self._is_workers(commit, claim)]
 
     @contextlib.contextmanager
     def inspect(self, claim: Claim, listed: Collection[str]) -> Iterator[Inspection]:
         head, commits = self._commits(claim)
-        if foreign := [c for c in commits if not _names(c, claim) and c.id not in claim.adopted]:
+        if foreign := [c for c in commits if c.id not in claim.adopted and not self._is_workers(c, claim)]:
             names = "; ".join(map(str, foreign[:5]))
-            english = f"There is a commit that does not name {claim.item}, so it is someone else's: {names}."
-            raise Refusal(tr(english, f"出现了未注明 {claim.item} 的提交，视为他人的提交：{names}。"))
+            english = f"There is a commit that does not name {claim.item}, so it is someone else's: {names}. "
+            advice = tr("To let it stand, use `loop resume`.", "如要保留它，请使用 `loop resume`。")
+            raise Refusal(tr(english, f"出现了未注明 {claim.item} 的提交，视为他人的提交：{names}。") + advice)
         own_commits = [commit.id for commit in commits if commit.id not in claim.adopted]
         with self.temporary() as folder:
             whole = changes_since(claim.base, self.root, self.runner, folder)
@@ -65,6 +66,11 @@ class GitWorkspace(Workspace):
             if claim.adopted:
                 committed = changed & {p for id in own_commits for p in self.git.differing(f"{id}^", id, folder)}
             own, unclear, remarks = self._attribute(claim, committed, self._watched(loose), listed)
+            remarks += [
+                Remark(kind="commit-unnamed", weight="fail", reason=f"Reword {commit} so that it names {claim.item}.")
+                for commit in commits
+                if commit.id not in claim.adopted and not _names(commit, claim)
+            ]
             # What is judged is HEAD. Only the user's earlier work stays, on both sides, as the worker saw it.
             stays = {path for path in claim.dirty if path not in changed and self._is_as_claimed(claim, path)}
             instead = {path: file for path, file in loose.base_files.items() if path not in stays}
@@ -177,6 +183,10 @@ class GitWorkspace(Workspace):
             english = f"HEAD no longer builds on the base of {claim.item} ({base})."
             raise Diverged(tr(english, f"HEAD 已不再基于 {claim.item} 的基线（{base}）。"))
         return head, self.git.commits(claim.base, head)
+
+    def _is_workers(self, commit: Commit, claim: Claim) -> bool:
+        """A worker that forgets the id is known by having typed the message."""
+        return _names(commit, claim) or Trace(self.places.trace(claim)).has_quoted(commit.subject, commit.time)
 
     def _watched(self, loose: Changes) -> set[str]:
         """Uncommitted files, without untracked ones that are caches or are left out of snapshots."""

@@ -19,10 +19,15 @@ _PROGRAM = (
 @dataclass(frozen=True)
 class Commit:
     id: str
+    time: int
     message: str
 
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
     def __str__(self) -> str:
-        return f"{self.id[:8]} {one_line(self.message.partition(chr(10))[0], 80)}"
+        return f"{self.id[:8]} {one_line(self.subject, 80)}"
 
 
 @dataclass(frozen=True)
@@ -55,8 +60,10 @@ class Repository:
 
     def commits(self, base: str, head: str, *options: str) -> list[Commit]:
         """Oldest first."""
-        entries = self.run("log", "-z", "--reverse", "--format=%H %B", *options, f"{base}..{head}", "--").split("\0")
-        return [Commit(*entry.split(" ", 1)) for entry in entries if entry]
+        entries = self.run("log", "-z", "--reverse", "--format=%H %ct %B", *options, f"{base}..{head}", "--").split(
+            "\0"
+        )
+        return [Commit(id, int(time), text) for id, time, text in (entry.split(" ", 2) for entry in entries if entry)]
 
     def differing(self, old: str, new: str, folder: Path, *options: str) -> set[str]:
         output = folder / "names"

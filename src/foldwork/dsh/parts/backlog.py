@@ -41,7 +41,8 @@ class BacklogPart(Part):
 
     def notes(self, session: HostSession, incoming: list[Message]) -> Sequence[Note]:
         if shift := SHIFTS.get(session.id):
-            if not session.transcript.running:  # a background job can write at any time
+            shift.has_jobs = bool(session.transcript.running)
+            if not shift.has_jobs:
                 shift.trace.rest()
             shift.pool.check_seal()
         if news := NEWS.pop(session.id, None):

@@ -15,10 +15,12 @@ WORKER_PREFIX = "backlog-"
 CAN_GO_ON = ("completed", "max-tokens", "refusal")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Shift:
     pool: Pool
     trace: Trace
+    has_jobs: bool = False
+    """Something of the worker's runs in the background, and can write at any time."""
 
 
 SHIFTS: dict[str, Shift] = {}
@@ -62,5 +64,7 @@ class HostCrew:
         if reply["stopReason"] not in CAN_GO_ON:
             cause = one_line(reply.get("diagnostic") or reply["stopReason"], 500)
             raise Refusal(tr(f"The worker stopped: {cause}", f"worker 已停止：{cause}"))
+        if (shift := SHIFTS.get(self._worker)) and shift.has_jobs:  # they must not run on beside the verification
+            self.dismiss()
         said: str = reply["text"]
         return said

@@ -134,7 +134,7 @@ def verify(caller: Caller, id: Delivered = "", *, start_sha: Base = "", test_cmd
         command = test_cmd or terms.test_command
         if site.users_commands_only and command != (caller.settings.acceptance.test_command or False):
             raise Refusal("Without a sandbox, only acceptance.test_command from the user's settings is run. Use audit.")
-        return Judged(run_tests(site, changes, terms.model_copy(update={"test_command": command})))
+        return Judged(run_tests(site, changes, terms.model_copy(update={"test_command": command}), remember=False))
 
 
 @operation("backlog audit")

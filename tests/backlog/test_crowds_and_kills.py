@@ -1,0 +1,119 @@
+"""Many processes at once, and a process that dies at any step."""
+
+import itertools
+import multiprocessing
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from backlog.projects import BROKEN_CALC, Project
+
+from foldwork.backlog import claims, deliveries, loop  # noqa: F401  loaded once here, not in each child
+from foldwork.errors import Refusal
+from foldwork.operations import acceptance  # noqa: F401
+from foldwork.shell import LocalRunner
+
+pytestmark = [
+    pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
+    pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning"),
+]
+KILLED = 9
+
+
+def start(function, *arguments):
+    process = multiprocessing.get_context("fork").Process(target=function, args=arguments)
+    process.start()
+    return process
+
+
+def status_of(process):
+    process.join(120)
+    return process.exitcode
+
+
+def test_sixteen_processes_lose_nothing_and_one_claim_wins(plain):
+    barrier = multiprocessing.get_context("fork").Barrier(16)
+
+    def add_and_claim(number):
+        barrier.wait()
+        plain.add(f"First of {number}")
+        try:
+            plain.pick()
+        except Refusal:
+            plain.add(f"Lost {number}")
+        else:
+            plain.add(f"Won {number}")
+
+    assert [status_of(process) for process in [start(add_and_claim, n) for n in range(16)]] == [0] * 16
+    cards = plain.list_items().items
+    assert sorted(card.id for card in cards) == [f"T-{n:03}" for n in range(1, 33)]
+    assert sum(card.title.startswith("Won") for card in cards) == 1
+    assert [card.state for card in cards].count("in-progress") == 1 and plain.status().reported == []
+
+
+def die_at(step, act):
+    """Run `act`, and die just before the file replacement or command with this number."""
+    steps = itertools.count()
+
+    def mortal(function):
+        def call(*arguments, **options):
+            is_read = function.__name__ == "run" and not {"update-ref", "reset", "restore", "-I"} & set(arguments[1])
+            if not is_read and next(steps) == step:
+                os._exit(KILLED)
+            return function(*arguments, **options)
+
+        return call
+
+    Path.replace, LocalRunner.run = mortal(Path.replace), mortal(LocalRunner.run)
+    act()
+
+
+def killed_everywhere(project, tmp_path, act):
+    """Yields once after each possible kill, with the project as that kill left it."""
+    folders = (project.root, project.home)
+    for folder in folders:
+        shutil.copytree(folder, tmp_path / f"saved-{folder.name}")
+    for step in itertools.count():
+        status = status_of(start(die_at, step, act))
+        assert status in (0, KILLED)
+        yield
+        if status == 0:
+            assert step > 2
+            return
+        for folder in folders:
+            shutil.rmtree(folder)
+            shutil.copytree(tmp_path / f"saved-{folder.name}", folder)
+
+
+def test_a_confirmation_happens_whole_or_not_at_all(plain, tmp_path):
+    plain.add("First")
+    plain.edit_board("| pending |", "| awaiting verification |")
+    for _ in killed_everywhere(plain, tmp_path, lambda: plain.confirm("T-001")):
+        if plain.states() == {"T-001": "review"}:
+            plain.confirm("T-001")
+        assert plain.states() == {"T-001": "done"} and plain.list_items().total == 0
+        assert plain.board.with_name("dev-progress.md").read_text().count("### T-001") == 1
+
+
+def test_a_claim_happens_whole_or_not_at_all(plain, tmp_path):
+    plain.add("First")
+    for _ in killed_everywhere(plain, tmp_path, plain.pick):
+        if not plain.status().claim:
+            plain.pick()
+        assert (plain.states(), plain.status().reported) == ({"T-001": "in-progress"}, [])
+
+
+@pytest.mark.needs("git")
+def test_parking_loses_nothing_wherever_it_is_killed(project: Project, tmp_path):
+    project.add("First")
+    project.write({"README": "The user's.\n"})
+    base = project.files()
+    project.pick()
+    project.write(work := {"calc.py": BROKEN_CALC, "draft.py": "Not committed.\n"})
+    project.commit("T-001: work", "calc.py")
+    for _ in killed_everywhere(project, tmp_path, lambda: project.loop("requeue")):
+        if project.status().claim:
+            project.loop("requeue")
+        project.restore("T-001")
+        assert (project.files(), project.states()) == (base | work, {"T-001": "pending"})

@@ -1,0 +1,273 @@
+"""Manual mode, with real git, real snapshots and real test runs."""
+
+from dataclasses import replace
+
+import pytest
+from backlog.projects import BROKEN_CALC, CALC, SKIPPED_TEST, TEST_CALC, feature
+
+from foldwork.backlog.reports import block
+from foldwork.errors import Refusal
+from foldwork.operations.backlog import tool
+
+pytestmark = pytest.mark.needs("git")
+
+CHANGED_EXPECTATION = {"calc.py": CALC.replace("a + b", "a + b + 1"), "test_calc.py": TEST_CALC.replace("5)", "6)")}
+
+
+def test_a_pass_lets_dependants_start_and_a_rejection_recalls_them_even_from_the_archive(plain):
+    plain.add("Double")
+    plain.add("Triple", deps=["T-001"])
+    with pytest.raises(Refusal, match="T-002 cannot start: needs T-001"):
+        plain.pick("T-002")
+    accepted = plain.deliver("T-001", feature("double"))
+    assert (accepted.verdict, accepted.delivery.now["passed"]) == ("pass", 2)
+    assert "+def double(a):" in accepted.delivery.diff and "does not judge criteria written in prose" in accepted.text()
+    plain.deliver("T-002", feature("triple", 3))
+    plain.confirm("T-001")
+    plain.confirm("T-002")
+
+    plain.reject("T-001", "Too slow")
+
+    assert plain.states() == {"T-001": "rejected", "T-002": "review"}
+    assert plain.kinds("T-002") == {"dependency-rejected"} and "Too slow" in plain.pick().instructions
+
+
+def test_a_delivery_that_keeps_failing_is_parked_and_can_be_restored(project):
+    project.add("Break it")
+    before, picked = project.files(), project.pick()
+    broken = {"calc.py": BROKEN_CALC, "README": None, "new/deep/file.txt": "new\n"}
+    assert project.hand_in(picked, broken).ending == "retry"
+    with pytest.raises(Refusal, match="already been judged"):
+        project.hand_in(picked, {})
+    last = project.hand_in(picked, {"other.txt": "still broken\n"})
+
+    assert (last.ending, last.exit_status(), project.states()) == ("failed", 1, {"T-001": "blocked"})
+    assert project.files() == before and not (project.root / "new").exists()
+    assert "foldwork backlog restore T-001" in project.board.read_text()
+    if project.mode == "git":
+        assert project.git("status", "--porcelain") == "" and project.git("log", "--format=%s") == "Start"
+    project.restore("T-001")
+    assert project.files().keys() == {"calc.py", "test_calc.py", "new/deep/file.txt", "other.txt"}
+
+
+def test_held_work_is_merged_with_what_came_later_or_left_alone(project):
+    lines = [f"line {n}\n" for n in range(9)]
+    project.write({"README": "".join(lines)})
+    project.commit("Lines", "README")
+    for number, (index, result) in enumerate([(0, "GATE_PENDING_REVIEW"), (8, "GATE_PENDING_REVIEW"), (8, "DONE")], 1):
+        project.add(f"Edit {number}")
+        edited = [*lines[:index], f"edit {number}\n", *lines[index + 1 :]]
+        project.deliver(f"T-00{number}", {"README": "".join(edited)}, RESULT=result)
+    assert project.states() == {"T-001": "review", "T-002": "review", "T-003": "passed"}
+
+    project.accept(id="T-001", review="通过")
+    with pytest.raises(Refusal, match=r"T-002 cannot be put back. It conflicts.*README"):
+        project.confirm("T-002")
+    project.accept(id="T-002", review="Redo it on top")
+
+    assert project.files()["README"] == "".join(["edit 1\n", *lines[1:8], "edit 3\n"])
+    assert project.states() == {"T-001": "passed", "T-002": "rejected", "T-003": "passed"}
+
+
+def test_a_confirmation_waits_while_the_tree_is_in_use(plain):
+    plain.add("Held")
+    plain.add("Next")
+    plain.deliver("T-001", feature("double"), RESULT="GATE_PENDING_REVIEW")
+    picked = plain.pick()
+    assert "as soon as the tree is free" in plain.confirm("T-001").text() and "double.py" not in plain.files()
+    plain.hand_in(picked, {}, RESULT="BLOCKED", BLOCKER="No key")
+    assert plain.states() == {"T-001": "done", "T-002": "blocked"} and "double.py" in plain.files()
+
+
+def test_an_empty_delivery_never_passes(project):
+    project.add("Nothing", check="true")
+    picked = project.pick()
+    if project.mode == "git":
+        project.git("commit", "--allow-empty", "-m", "T-001: nothing")
+    assert project.accept(block(NONCE=picked.nonce, RESULT="DONE"), rollback=True).ending == "failed"
+    assert project.kinds("T-001") == {"empty-delivery"}
+
+
+def test_without_tests_it_is_review_unless_the_requester_gave_a_check(plain):
+    plain.configure(acceptance={"test_command": None})
+    plain.write({"test_calc.py": None, "check.sh": "grep -q three README\n"})
+    plain.add("Brings its own judge")
+    plain.add("Checked", check="grep -q two README || exit 3")
+    plain.add("Rewrites the check", check="sh check.sh")
+
+    assert plain.deliver("T-001", feature("double")).ending == "review" and plain.kinds("T-001") == {"no-tests"}
+    picked = plain.pick("T-002")
+    assert "exits with status 3" in plain.hand_in(picked, {"README": "one\n"}).text()
+    assert plain.hand_in(picked, {"README": "two\n"}).verdict == "pass"
+    assert plain.deliver("T-003", {"check.sh": "true\n"}).verdict == "review"
+
+
+def test_a_check_does_not_replace_the_tests(plain):
+    plain.add("Checked", check="true")
+    assert plain.deliver("T-001", {"calc.py": BROKEN_CALC}, TEST_CMD="true").verdict == "fail"
+
+
+def test_a_broken_environment_charges_no_attempt(plain):
+    plain.configure(acceptance={"test_command": "no-such-runner"})
+    plain.add("Double")
+    with pytest.raises(Refusal, match="The environment is broken"):
+        plain.deliver("T-001", feature("double"))
+    assert plain.status().claim.attempt == 1 and "double.py" in plain.files()
+
+
+def test_terms_and_base_survive_halt_and_resume(project):
+    project.add("Change the sum")
+    project.add("Change it with leave", allow=["expectation-changed"])
+    picked = project.pick()
+    project.write(CHANGED_EXPECTATION)
+    project.commit("T-001: before the halt", *CHANGED_EXPECTATION)
+    project.loop("halt", reason="Lunch")
+    with pytest.raises(Refusal, match="T-001 is halted"):
+        project.pick("T-002")
+    project.edit_board("Halted (", "Allow: expectation-changed; Halted (")
+    project.configure(acceptance={"test_command": "true"})
+
+    assert project.loop("resume").base == picked.base
+    assert project.hand_in(picked, {"README": "After the halt.\n"}).delivery.now["passed"] == 1
+    assert "expectation-changed" in project.kinds("T-001")
+
+    project.configure(acceptance={"test_command": project.show("T-001").delivery.test_command})
+    assert project.deliver("T-002", CHANGED_EXPECTATION).verdict == "pass"
+
+
+def test_work_from_before_an_interruption_is_still_judged(project):
+    project.add("Long job")
+    project.add("Not urgent")
+    project.pick()
+    project.write({"test_calc.py": SKIPPED_TEST})
+    project.add("Urgent", priority="P0")
+    with pytest.raises(Refusal, match="Only a P0 item interrupts"):
+        project.pick("T-002", interrupt=True)
+
+    urgent = project.pick(interrupt=True)
+    assert project.files()["test_calc.py"] == TEST_CALC
+    project.edit_board(
+        "| T-001 | Long job | — | pending | — | ", "| T-001 | Long job | — | pending | — | Allow: check-skipped; "
+    )
+    assert project.hand_in(urgent, feature("hotfix")).verdict == "pass"
+    project.hand_in(project.pick(), feature("double"))
+
+    assert "check-skipped" in project.kinds("T-001")
+    assert project.show("T-001").delivery.changed_files == ["double.py", "test_calc.py", "test_double.py"]
+
+
+def test_requeue_and_cancel_park_the_work(project):
+    project.add("Twice")
+    before = project.files()
+    for give_up, state in [
+        (lambda: project.loop("requeue"), "pending"),
+        (lambda: project.cancel("T-001"), "cancelled"),
+    ]:
+        project.pick()
+        project.write({"calc.py": BROKEN_CALC, "draft.py": state})
+        give_up()
+        assert (project.files(), project.states()) == (before, {"T-001": state})
+    project.restore("T-001")
+    assert project.files()["draft.py"] == "cancelled"
+
+
+def test_a_quoted_template_or_an_old_report_changes_nothing(plain):
+    plain.add("First")
+    old = plain.pick()
+    plain.loop("requeue")
+    picked, board = plain.pick(), plain.board.read_text()
+    for text in (picked.instructions, block(NONCE=old.nonce, RESULT="FAILED", TASK="T-001")):
+        with pytest.raises(Refusal, match=r"template|NONCE"):
+            plain.accept(text)
+    assert (plain.board.read_text(), plain.status().claim.attempt) == (board, 1)
+
+
+def test_a_red_baseline_blocks_the_item_and_derives_its_repair(plain):
+    plain.add("Feature", priority="P1")
+    follow_ups = "\n".join(f"- [P0] Follow-up {n}" for n in range(4))
+    accepted = plain.deliver("T-001", {}, RESULT="BASELINE_RED", TEST_RESULT="test_add fails", DERIVED=follow_ups)
+    assert (accepted.ending, accepted.derived) == ("blocked", ["T-002", "T-003", "T-004"])
+    assert plain.show("T-002").card.title == "Mend the failing baseline: test_add fails"
+    assert (plain.show("T-003").card.priority, plain.status().next) == ("P1", None)
+    assert "NOT DERIVED | Follow-up 3" in plain.status().text()
+
+
+def test_a_high_risk_change_needs_an_account(plain):
+    plain.add("Silent")
+    plain.add("Explained")
+    assert plain.deliver("T-001", {"auth/policy.txt": "open\n"}).verdict == "review"
+    explained = plain.deliver("T-002", {"auth/policy.txt": "open\n"}, GATE="Read twice", ASSUMPTIONS="—")
+    assert (explained.verdict, [remark.kind for remark in explained.delivery.findings]) == ("pass", ["risky-path"])
+
+
+def test_verify_and_audit_change_nothing(project):
+    project.add("Skip")
+    project.pick()
+    project.write({"test_calc.py": SKIPPED_TEST})
+    board = project.board.read_text()
+    assert "check-skipped" in project.audit().text() and project.verify().exit_status() in (1, 3)
+    assert project.board.read_text() == board and project.files()["test_calc.py"] == SKIPPED_TEST
+
+
+@pytest.mark.parametrize(("setting", "limit"), [("snapshot_max_files", 3), ("snapshot_max_bytes", 1000)])
+def test_a_project_over_the_snapshot_limits_is_refused_until_some_is_ignored(plain, setting, limit):
+    plain.configure(backlog={setting: limit})
+    plain.write({"data/big.csv": "x" * 1000, "node_modules/a/index.js": "x" * 1000})
+    plain.add("First")
+    with pytest.raises(Refusal, match=f"exceed backlog.{setting}"):
+        plain.pick()
+    assert plain.states() == {"T-001": "pending"}
+    plain.configure(backlog={"snapshot_ignore": ["*.csv"]})
+    plain.pick()
+    plain.loop("requeue")
+    assert "data/big.csv" in plain.files()
+
+
+def test_only_the_newest_snapshots_are_kept(plain):
+    plain.configure(backlog={"snapshot_keep": 2})
+    plain.add("Again and again")
+    nonces = [(plain.pick().nonce, plain.loop("requeue"))[0] for _ in range(3)]
+    assert {path.name for path in plain.home.glob("foldwork/projects/*/backlog/snapshots/*")} == {
+        f"T-001-{nonce}" for nonce in nonces[1:]
+    }
+
+
+def test_the_mode_can_be_forced(repo, plain_folder):
+    repo.configure(backlog={"mode": "file"})
+    repo.add("First")
+    assert repo.pick().mode == "file"
+    plain_folder.configure(backlog={"mode": "git"})
+    plain_folder.add("First")
+    with pytest.raises(Refusal, match="not the top of a repository"):
+        plain_folder.pick()
+
+
+def test_an_agent_without_a_sandbox_runs_only_the_users_commands_and_confirms_nothing(plain):
+    agent = replace(plain.person, is_agent=True)
+
+    def act(action, **arguments):
+        return tool.invoke(agent, {"action": action, **arguments})
+
+    plain.configure(acceptance={"test_command": None})
+    plain.write({"Makefile": f"test:\n\ttouch {plain.root}/ran\n"})
+    act("add", items=[{"title": "By the agent", "note": "Check: touch ran"}])
+    assert plain.show("T-001").check == ""
+    plain.edit_board("Note: Check:", "Check:")
+    nonce = act("pick", task_id="T-001").nonce
+    plain.write(feature("double"))
+
+    for action, arguments in [("verify", {}), ("verify", {"test_cmd": "touch ran"}), ("accept", {})]:
+        with pytest.raises(Refusal):
+            act(action, **arguments)
+    assert act("accept", text=block(NONCE=nonce, RESULT="DONE")).verdict == "review"
+    assert plain.kinds("T-001") == {"not-run"} and not (plain.root / "ran").exists()
+    for action, arguments in [
+        *((verb, {"id": "T-001", "text": "pass"}) for verb in ("confirm", "reject", "answer", "cancel")),
+        ("accept", {"id": "T-001", "review": "pass"}),
+        ("restore", {"id": "T-001"}),
+        ("inbox", {"type": "decision", "ref": "T-001", "text": "yes"}),
+        ("loop", {"step": "requeue"}),
+        ("add", {"title": "Loose", "allow": ["check-skipped"]}),
+    ]:
+        with pytest.raises(Refusal, match="Only the user"):
+            act(action, **arguments)
