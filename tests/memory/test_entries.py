@@ -46,6 +46,23 @@ def test_another_body_under_the_same_title_loses_nothing(person):
     assert [entry.id for entry in memory.recall(person).entries] == [new.entry.id]
 
 
+def test_saying_more_or_less_of_the_same_keeps_one_entry_with_all_of_it(person):
+    first = add(person, "constraint", "Use pnpm", body="Never npm.")
+    longer = add(person, "constraint", "Use pnpm!", body="Never npm. CI has no cache for it.")
+    assert (longer.id, longer.body) == (first.id, "Never npm. CI has no cache for it.")
+    assert add(person, "constraint", "Use pnpm", body="never npm") == longer
+    shorter = add(person, "constraint", "Use pnpm", body="Never npm.", supersedes=[first.id])
+    assert (shorter.supersedes, shorter.body) == ([first.id], "Never npm.")
+    assert add(person, "constraint", "Use pnpm", body="Never npm before version 9.").id != shorter.id
+
+
+def test_restating_what_was_rejected_says_how_to_put_it_in_force(person):
+    rejected = add(person, "decision", "Use Redis", status="rejected")
+    assert "repeat this with status active" in memory.remember(person, "decision", "Use Redis").text()
+    revived = add(person, "decision", "Use Redis", status="active")
+    assert (revived.id, revived.status) == (rejected.id, "active")
+
+
 def test_superseding(person):
     old = add(person, "decision", "Use MySQL")
     new = add(person, "decision", "Use Postgres", supersedes=[old.id])
@@ -150,6 +167,12 @@ QUERIES = {
 
 def test_recall_ranks_and_finds_only_what_matches(facts):
     assert {query: titles(facts, query) for query in QUERIES} == QUERIES
+
+
+def test_a_short_stem_is_no_beginning_of_another_word(person):
+    add(person, "note", "The runtime redirects a user to the core catalog in PostgreSQL")
+    assert titles(person, "running redis using CORS cats") == []
+    assert [len(titles(person, word)) for word in ("postgres", "redirecting", "users", "catal")] == [1] * 4
 
 
 def test_recall_filters_and_pages(facts):

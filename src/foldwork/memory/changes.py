@@ -1,5 +1,6 @@
 """Adding and changing entries and cards. Each function runs inside `Store.writing`."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -13,6 +14,7 @@ from foldwork.storage.frontmatter import Document, Value, trimmed
 from foldwork.text import Language, tr
 
 MAX_ENTRIES = 50_000
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 Outcome = Literal["added", "updated", "known"]
 
 
@@ -37,12 +39,19 @@ def namesakes(store: Store, said: Statement) -> list[Entry]:
 
 
 def twin_of(store: Store, said: Statement) -> Entry | None:
-    """The entry that says the same. Bodies that differ at all may differ in a "not" or a number, so they do not."""
-    return next((e for e in namesakes(store, said) if not e.body or gist(said.body) in ("", gist(e.body))), None)
+    """The entry that says the same: its body begins with the sentences of the new one, or the new one with its own.
+
+    Sentences that differ at all may differ in a "not" or a number, so they are never the same.
+    """
+    others = namesakes(store, said)
+    same = [entry for entry in others if gist(entry.body) == gist(said.body)]
+    replaced = {name.lower() for name in said.supersedes} if said.body else set()
+    alike = (e for e in others if e.id.lower() not in replaced and _agree(e.body, said.body))
+    return same[0] if same else next(alike, None)
 
 
 def remember(store: Store, said: Statement) -> tuple[Entry, Outcome]:
-    """Add an entry, unless one says the same: that one gains the tags, scope and status instead."""
+    """Add an entry, unless one says the same: that one gains what is new instead."""
     retired = [store.entry(name) for name in dict.fromkeys(said.supersedes)]
     twin = twin_of(store, said)
     retired = [old for old in retired if old != twin]
@@ -99,7 +108,7 @@ def update_card(store: Store, name: str, values: Mapping[str, Value], language: 
 
 def _merge(store: Store, twin: Entry, said: Statement, supersedes: list[str]) -> Entry:
     values: dict[str, Value] = {
-        "body": twin.body or trimmed(said.body),
+        "body": trimmed(said.body) if len(gist(said.body)) > len(gist(twin.body)) else twin.body,
         "status": said.status or twin.status,
         "tags": _union(twin.tags, said.tags),
         "scope": _union(twin.scope, said.scope),
@@ -133,6 +142,14 @@ def _add(store: Store, said: Statement, supersedes: list[str]) -> Entry:
     document = Document.of(keys, trimmed(said.body))
     store.save(path, document)
     return entry_from(document, path)
+
+
+def _agree(body: str, other: str) -> bool:
+    return all(a == b for a, b in zip(_sentences(body), _sentences(other), strict=False))
+
+
+def _sentences(body: str) -> list[str]:
+    return [words for sentence in _SENTENCE_END.split(body) if (words := gist(sentence))]
 
 
 def _union(old: Sequence[str], new: Sequence[str]) -> list[str]:

@@ -121,8 +121,8 @@ def now() -> str:
 
 
 def gist(text: str) -> str:
-    """What is left of `text` when case, spacing and a final full stop are ignored."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".。")
+    """What is left of `text` when case, spacing and a final full stop or exclamation mark are ignored."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".。!")
 
 
 def _time_in(name: str) -> str:

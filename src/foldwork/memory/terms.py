@@ -21,6 +21,8 @@ _TERM = re.compile(r"[^\W_]+(?:(?:[-./:]|_+|::)[^\W_]+)*")
 _PART = re.compile(r"[^\W_]+")
 _ENDING = re.compile(r"(?<=\w)['’]\w{1,2}\b")
 _SHORTEST_PREFIX = 4
+# The index stems a prefix too, so that `redis` would find `redirect`, and `running` would find `runtime`.
+_SHORT_STEM = re.compile(r".{,5}(?:s|ed|ing)", re.IGNORECASE)
 _FREQUENT, _MOST_FREQUENT = 0.1, 4
 _FILLER = """
 a about an and any are as at be by can did didn do does doesn don for from has have how i if in is it its me my no not
@@ -63,8 +65,10 @@ def _forms(word: str) -> list[str]:
     parts = _parts(word)
     if len(parts) > 1:
         return [_quoted(" ".join(parts)), _quoted("".join(parts))]
+    if len(word) < _SHORTEST_PREFIX or _SHORT_STEM.fullmatch(word):
+        return [_quoted(word)]
     # A whole word matches both forms, and so outranks a longer word that it only begins.
-    return [_quoted(word), _quoted(word) + "*"] if len(word) >= _SHORTEST_PREFIX else [_quoted(word)]
+    return [_quoted(word), _quoted(word) + "*"]
 
 
 def _pieces(run: str) -> list[str]:

@@ -127,6 +127,10 @@ def remember(
                 f"{others[0]} 标题相同但正文不同。如已过时，请带上 supersedes 再执行一次。",
             )
         )
+    if entry.status == "rejected" and not status:
+        hints.append(
+            tr("To put it in force, repeat this with status active.", "如需使其生效，请带上 status active 再执行一次。")
+        )
     if owner and owner not in store.modules:
         hints.append(tr(f"Module {owner} has no card yet.", f"模块 {owner} 尚无卡片。"))
     return Saved(entry, outcome, hints)
