@@ -106,6 +106,14 @@ def test_the_longest_path_binds(person, folder, module):
     assert memory.status(person).bound == module
 
 
+@pytest.mark.parametrize("path", ["{root}/src/api", "/src/api/", ".\\src\\api"])
+def test_a_cards_path_as_people_write_it_binds_and_opens(person, path):
+    put(person.cwd, "modules/api.md", f"---\npath: {path.format(root=person.cwd)}\n---\n")
+    person.cwd = person.cwd / "src/api"
+    person.cwd.mkdir(parents=True)
+    assert (memory.status(person).bound, memory.module(person, "open", "api").directory) == ("api", person.cwd)
+
+
 @pytest.mark.parametrize(
     ("pattern", "covered", "missed"),
     [

@@ -5,7 +5,9 @@ import os
 import re
 import subprocess
 import sys
+import time
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from memory.helpers import add, card, commit, git, make_repository, put, put_many, titles
@@ -79,20 +81,37 @@ def test_a_store_of_dsh_project_control_opens_in_place(person):
         f"## 模块目标\n\n写好手册\n\n## 对外提供\n\n（待补充）\n\n{handwritten}\n## 下一步\n\n校对\n",
     )
     old = "---\ngenerated: 2026-01-05T10:15:00.000Z\nsession: old\nreason: manual\nmodule: null\n---\n\n"
-    old += "## 目标\n（未设置）\n\n## 下一步\n补测试\n\n## 未决问题\n- （无）\n\n## 活跃文件\n- a.py\n"
+    old += "## 目标\n（未设置：编辑 brief.notes.md）\n\n## 契约\n- core [active] 旧\n- core [breaking] 新\n\n"
+    old += "## 下一步\n补测试\n\n## 未决问题\n- （无）\n\n## 活跃文件\n- a.py\n"
     put(person.cwd, "handoff/latest.md", old)
 
     assert memory.show(person, "not-1").entry.type == "note"
     assert all(part in memory.brief(person).text() for part in ("Ship in March.", 'API: keep "v1"', "docs (文档"))
     found = memory.latest_handoff(person).handoff
     assert (found.goal, found.next_step, found.questions, found.files) == ("", "补测试", [], ["a.py"])
+    assert found.contracts == ["core [breaking] 新"]
     card(person, "docs", nextStep="发布\n## 不是标题")
     (docs,) = memory.module(person, "get", "docs").modules
     assert (docs.goal, docs.contract, docs.next_step, docs.deps) == ("写好手册", "", "发布\n### 不是标题", ["core"])
     assert handwritten in file.read_text()
-    memory.handoff(person, "New")
+    assert memory.handoff(person, "New").handoff.goal == "Ship in March."
     assert (file.parent.parent / "handoff/old.md").read_text() == old
     assert len(json.loads((file.parent.parent / "catalog.json").read_text())["entries"]) == 2
+
+
+@pytest.mark.parametrize("edited", ["latest.md", "process-*.md"])
+def test_a_hand_edit_to_a_handoff_survives_its_sessions_next_one(person, edited):
+    question = add(person, "question", "Which port?")
+    own = Path(memory.handoff(person, "Write docs").handoff.path)
+    (file,) = own.parent.glob(edited)
+    text = file.read_text().replace("Write docs", "Write tests").replace("format:", "reviewer: ops\nformat:")
+    file.write_text(text + "\n## Risks\n\nThe old client.\n")
+    os.utime(file, (time.time() + 1,) * 2)  # two writes in one tick of the clock have the same time
+    assert memory.latest_handoff(person).handoff.next_step == "Write tests"
+    memory.edit(person, question.id, status="rejected")
+    memory.handoff(person, note="Later")
+    assert all(part in own.read_text() for part in ("Write tests", "reviewer: ops", "The old client.", "Later"))
+    assert "Which port?" not in own.read_text()
 
 
 def test_a_file_with_merge_markers_is_named_and_never_overwritten(person):
@@ -101,7 +120,8 @@ def test_a_file_with_merge_markers_is_named_and_never_overwritten(person):
     add(person, "note", "The rest loads")
     named = f".dsh/project/{PATH}:5: a merge conflict marker"
     assert titles(person) == ["The rest loads"]
-    assert all(named in op(person).text() for op in (memory.recall, memory.list_entries, memory.status, memory.brief))
+    readers = (memory.recall, memory.list_entries, memory.status, memory.brief, memory.export)
+    assert all(named in read(person).text() for read in readers)
     with pytest.raises(Refusal, match=named):
         add(person, "decision", "Drop v1", supersedes=[ID])
     with pytest.raises(Refusal, match=r"modules/api\.md:5"):
@@ -160,7 +180,7 @@ def test_reading_creates_nothing_and_early_handoffs_live_in_home(person):
         add(person, "note", "Slip", supersedes=["nope"])
     path = memory.handoff(person, "Carry on").handoff.path
     assert path.startswith(str(person.home))
-    assert os.stat(path).st_mode & 0o077 == 0  # noqa: PTH116
+    assert Path(path).stat().st_mode & 0o077 == 0
     assert list(person.cwd.iterdir()) == []
     add(person, "note", "First")
     assert memory.handoff(person).handoff.next_step == "Carry on"
@@ -239,6 +259,19 @@ def test_memory_made_in_the_users_worktree_outlives_it(person, tmp_path):
     add(Caller(person.home, tmp_path / "side" / "docs"), "decision", "Made aside")
     git(person.cwd, "worktree", "remove", tmp_path / "side")
     assert titles(person) == ["Made aside"]
+
+
+def test_an_edit_to_a_worktrees_own_copy_is_named(person, tmp_path):
+    old, edited = add(person, "decision", "Use MySQL"), add(person, "note", "Draft")
+    make_repository(person.cwd)
+    add(person, "decision", "Use Postgres", supersedes=[old.id])
+    git(person.cwd, "worktree", "add", side := tmp_path / "side")
+    assert memory.status(Caller(person.home, side)).problems == []
+    put(side, "brief.notes.md", "A new rule.")
+    os.utime(put(side, edited.path, "Final"), (time.time() + 60,) * 2)
+    status = memory.status(Caller(person.home, side))
+    assert [problem.path for problem in status.problems] == ["brief.notes.md", edited.path]
+    assert f"make the change in {person.cwd}" in status.text()
 
 
 def test_read_only_mode_binds_models_and_a_read_only_session_everyone(person, agent):

@@ -134,6 +134,16 @@ def test_an_entry_is_shown_once_when_its_scope_is_first_touched(quick):
     assert "Edit freely." not in last.text
 
 
+def test_a_first_touch_shows_every_short_entry_and_counts_long_ones_until_the_next(quick):
+    for n in range(12):
+        put(quick.work, f"entries/note/short-{n}.md", f"---\ntitle: Short {n}\nscope: [a.txt]\n---\n")
+        put(quick.work, f"entries/note/long-{n}.md", f"---\ntitle: Long {n}\nscope: [b.txt]\n---\n" + "word " * 150)
+    last = quick.turn(*(call("write", file_path=f"{name}.txt", content=str(n)) for n, name in enumerate("abbbb")))
+    shown = [text for text in notes(last, "project-memory") if text not in briefs(last)]
+    assert [(text.count("- Short"), text.count("- Long")) for text in shown] == [(12, 0), (0, 6), (0, 6)]
+    assert "6 more follow" in shown[1]
+
+
 def test_code_mode_calls_remember_and_touch_scopes(rig):
     rig.rows = [CODE_MODE]
     code = """await tools.project_remember({type: 'note', title: 'Schema', body: 'Add a migration.', scope: ['*.sql']})

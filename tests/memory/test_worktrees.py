@@ -30,6 +30,7 @@ def opened(rig, reply):
 
 @pytest.mark.needs("bwrap")
 def test_a_module_session_commits_in_its_worktree_and_shares_the_memory(quick):
+    (quick.work / ".gitignore").write_text(".env\n")
     make_repository(quick.work)
     quick.command('/module update docs --path docs --goal "A manual"')
     commit(quick.work)
@@ -38,7 +39,7 @@ def test_a_module_session_commits_in_its_worktree_and_shares_the_memory(quick):
     assert git(quick.work, "status", "--porcelain") == ""
 
     last = turn(
-        bash("pwd && echo draft > draft.md"),
+        bash("pwd && echo draft > draft.md && echo mine > .env"),
         call("project_remember", type="decision", title="British spelling"),
         call("skill", name="module-docs"),
     )
@@ -51,6 +52,7 @@ def test_a_module_session_commits_in_its_worktree_and_shares_the_memory(quick):
     assert "committed" in turn(bash(COMMIT)).results[-1]
     assert "is not merged, so it stays" in quick.command("/module close docs")["text"]
     assert not tree.exists()
+    assert (tree.parent / "leftovers" / tree.name / "docs/.env").read_text() == "mine\n"
     assert git(quick.work, "show", f"dsh-{tree.name}:docs/draft.md") == "draft"
     assert "British spelling" in quick.turn(call("project_recall", query="spelling")).results[-1]
 
@@ -82,3 +84,23 @@ def test_closing_loses_no_work_whatever_git_is_told_to_hide(person):
     git(person.cwd, "merge", git(tree, "rev-parse", "HEAD"))
     memory.module(person, "close", "docs")
     assert (tree.exists(), git(person.cwd, "branch")) == (False, "* main")
+
+
+def test_closing_keeps_ignored_files_but_for_caches(person):
+    card(person, "docs")
+    (person.cwd / ".gitignore").write_text("*.env\nscratch/\nnode_modules/\ntarget/\n")
+    make_repository(person.cwd)
+    tree = Path(memory.module(person, "open", "docs", worktree=True).directory)
+    work, caches = ["docs/我的 .env", "scratch/deep/idea.md"], ["node_modules/a.js", "target/CACHEDIR.TAG"]
+    for name in work + caches:
+        (tree / name).parent.mkdir(parents=True, exist_ok=True)
+        (tree / name).write_text(name)
+    git(person.cwd, "worktree", "lock", tree)
+    with pytest.raises(Refusal, match="locked"):
+        memory.module(person, "close", "docs")
+    assert all((tree / name).exists() for name in work + caches)
+
+    git(person.cwd, "worktree", "unlock", tree)
+    kept = Path(re.search(r"ignores are in (.*)\.", memory.module(person, "close", "docs").text())[1])
+    assert sorted(file.read_text() for file in kept.rglob("*") if file.is_file()) == work
+    assert (tree.exists(), git(person.cwd, "status", "--porcelain")) == (False, "")

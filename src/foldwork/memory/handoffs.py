@@ -1,8 +1,9 @@
 """Handoffs: where a session stood, for its own next context or for the next session."""
 
+import contextlib
 import hashlib
-import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -13,7 +14,7 @@ from foldwork.memory.entries import FORMAT, check_format, module_id
 from foldwork.memory.index import Problem
 from foldwork.memory.sections import Headings, read_section, with_section
 from foldwork.memory.store import Store
-from foldwork.storage.files import inside, write_atomically
+from foldwork.storage.files import inside, stamp, write_atomically
 from foldwork.storage.frontmatter import Document, Unreadable, read_document
 from foldwork.text import Language, one_line
 
@@ -59,15 +60,15 @@ class Handoff:
     files: list[str] = field(default_factory=list)
     path: str = ""
 
-    def body(self, language: Language) -> str:
-        body = ""
-        for name, headings in _TEXTS.items():
-            if text := getattr(self, name):
+    def body(self, language: Language, earlier: str = "") -> str:
+        """Sections that someone added to the `earlier` body stay."""
+        texts = {name: getattr(self, name) for name in _TEXTS}
+        texts |= {name: "\n".join(f"- {one_line(item, 300)}" for item in getattr(self, name)) for name in _LISTS}
+        body = earlier
+        for name, headings in (_TEXTS | _LISTS).items():
+            if texts[name] or read_section(body, headings):
                 # Indented, so that a quoted merge conflict does not make the file unreadable.
-                body = with_section(body, headings, re.sub("(?m)^(?=<{7}|>{7})", " ", text), language)
-        for name, headings in _LISTS.items():
-            if items := getattr(self, name):
-                body = with_section(body, headings, "\n".join(f"- {one_line(item, 300)}" for item in items), language)
+                body = with_section(body, headings, re.sub("(?m)^(?=<{7}|>{7})", " ", texts[name]), language)
         return body.replace("\0", "")
 
     def digest(self, budget: int) -> str:
@@ -95,32 +96,29 @@ def carries_over(given: str) -> bool:
 
 def save(store: Store, handoff: Handoff, language: Language, *, may_write: bool) -> Handoff:
     """Write the session's own file, and `latest.md` as a copy of it."""
-    keys = {name: getattr(handoff, name) or None for name in _KEYS}
-    text = Document.of(keys | {"format": str(FORMAT)}, handoff.body(language)).text()
     with store.session_folder(may_write) as parent:
-        folder = inside(parent, _FOLDER)
+        folder, private = inside(parent, _FOLDER), parent == store.private
         own = inside(folder, _file_name(handoff.session))
-        replaceable = _set_aside(folder)
-        if own.exists():
-            _read(own)  # refuses to overwrite what it cannot understand
+        replaceable = _set_aside(folder, private)
+        document = _document(own) if own.exists() else Document()
+        for key in _KEYS:
+            document.set(key, getattr(handoff, key) or None)
+        document.set("format", str(FORMAT))
+        document.body = handoff.body(language, document.body)
         for path in (own, folder / _LATEST) if replaceable else (own,):
-            write_atomically(path, text, private=parent == store.private)
+            write_atomically(path, document.text(), private=private)
     return replace(handoff, path=str(own))
 
 
 def own_handoff(store: Store, session: str) -> Handoff | None:
-    return _newest([folder / _file_name(session) for folder in _folders(store)], None)
+    """From `latest.md` if that is where someone edited it."""
+    files = [folder / name for folder in _folders(store) for name in (_file_name(session), _LATEST)]
+    return _newest([found for found in _recent(files) if found.session == session], None)
 
 
 def latest(store: Store, module: str | None = None) -> Handoff | None:
     """The newest handoff of any session, or of a session of `module` if there is a recent one."""
-    files = [file for folder in _folders(store) for file in os.scandir(folder) if file.name.endswith(".md")]
-    files.sort(key=lambda file: (file.stat(follow_symlinks=False).st_mtime_ns, file.name != _LATEST), reverse=True)
-    found = _newest([Path(file) for file in files[:_MOST_LOOKED_AT]], module)
-    if found and Path(found.path).name == _LATEST:  # a copy, which the next handoff replaces
-        own = own_handoff(store, found.session)
-        return own if own and replace(own, path=found.path) == found else found
-    return found
+    return _newest(_recent(file for folder in _folders(store) for file in folder.glob("*.md")), module)
 
 
 def handoff_problems(store: Store) -> list[Problem]:
@@ -134,19 +132,25 @@ def forget_handoffs(store: Store, session: str) -> None:
     """Delete a session's handoffs, which quote its user."""
     for folder in _folders(store):
         (folder / _file_name(session)).unlink(missing_ok=True)
-        if (copy := _newest([folder / _LATEST], None)) and copy.session == session:
+        if any(copy.session == session for copy in _recent([folder / _LATEST])):
             (folder / _LATEST).unlink(missing_ok=True)
 
 
-def _newest(paths: list[Path], module: str | None) -> Handoff | None:
-    """Of equally new ones, the first."""
-    found = []
-    for path in paths:
-        try:
-            found.append(_read(path))
-        except (Refusal, OSError):  # absent, or named when its session next saves
-            continue
-    return max(found, key=lambda one: (module is not None and one.module == module, one.generated), default=None)
+def _recent(files: Iterable[Path]) -> list[Handoff]:
+    """Those that were last written or edited come first."""
+    stamps = {file: found for file in files if (found := stamp(file))}
+    handoffs = []
+    for file in sorted(stamps, key=stamps.__getitem__, reverse=True)[:_MOST_LOOKED_AT]:
+        with contextlib.suppress(Refusal, OSError):  # it is named when its session next saves
+            handoffs.append(_read(file))
+    return handoffs
+
+
+def _newest(handoffs: list[Handoff], module: str | None) -> Handoff | None:
+    """Of equally new ones, the first; from its session's file, since the next handoff replaces `latest.md`."""
+    best = max(handoffs, key=lambda one: (module is not None and one.module == module, one.generated), default=None)
+    same = (one for one in handoffs if best and replace(one, path=best.path) == best)
+    return next((one for one in same if Path(one.path).name != _LATEST), best)
 
 
 def _folders(store: Store) -> list[Path]:
@@ -154,22 +158,25 @@ def _folders(store: Store) -> list[Path]:
     return [folder for folder in folders if folder.is_dir()]
 
 
-def _set_aside(folder: Path) -> bool:
+def _set_aside(folder: Path, private: bool) -> bool:
     """Keep what only `latest.md` holds, a hand edit or another plugin's handoff. False if it has to stay as it is."""
     copy = folder / _LATEST
     if not copy.exists():
         return True
     try:
-        own = inside(folder, _file_name(_read(copy).session))
+        own, content = inside(folder, _file_name(_read(copy).session)), copy.read_bytes()
+        if own.exists():
+            if own.stat().st_mtime_ns >= copy.stat().st_mtime_ns or own.read_bytes() == content:
+                return True
+            _document(own)
     except Refusal:
         return False
-    content = copy.read_bytes()
-    if not own.exists() or (own.stat().st_mtime_ns < copy.stat().st_mtime_ns and own.read_bytes() != content):
-        write_atomically(own, content)
+    write_atomically(own, content, private=private)
     return True
 
 
-def _read(path: Path) -> Handoff:
+def _document(path: Path) -> Document:
+    """Refuses a file that cannot be understood, so that it is not overwritten."""
     if not inside(path.parent, path).is_file():
         raise Refusal(f"{path}: not a plain file")
     try:
@@ -177,13 +184,19 @@ def _read(path: Path) -> Handoff:
         check_format(document)
     except Unreadable as fault:
         raise Refusal(f"{path}:{fault.line}: {fault.reason}") from None
+    return document
+
+
+def _read(path: Path) -> Handoff:
+    document = _document(path)
     parts: dict[str, Any] = {name: read_section(document.body, headings) for name, headings in _TEXTS.items()}
     for name, headings in _LISTS.items():
         lines = read_section(document.body, headings).splitlines()
         parts[name] = [re.sub(r"^[-*] +", "", line.strip()) for line in lines if line.strip()]
     parts |= {key: document.get(key) or "" for key in _KEYS}
-    if not document.get("format"):  # dsh-project-control's, which holds only next steps that were given
+    if not document.get("format"):  # dsh-project-control's, which lists contracts of every status
         parts["next_step_given"] = parts["generated"]
+        parts["contracts"] = [line for line in parts["contracts"] if "[breaking]" in line]
     parts["module"] = module_id(parts["module"])
     return Handoff(**parts, path=str(path))
 

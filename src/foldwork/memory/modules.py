@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Literal, get_args
 
 from foldwork.memory.entries import check_format, word_from
@@ -44,14 +44,14 @@ class Module:
         return [(headings[0], text) for name, headings in SECTIONS.items() if (text := getattr(self, name))]
 
 
-def module_from(document: Document, file: str) -> Module:
+def module_from(document: Document, file: str, project: Path) -> Module:
     check_format(document)
     name = (document.get("id") or PurePosixPath(file).stem).lower()
     path = document.get("path")
     return Module(
         id=name,
         title=document.get("title") or name,
-        path=path and posixpath.normpath(path.replace("\\", "/")),
+        path=path and _from_root(path, project),
         owner=document.get("owner"),
         status=word_from(document, "status", get_args(ModuleStatus), "active"),
         deps=[dep.lower() for dep in document.get_list("deps")],
@@ -62,12 +62,19 @@ def module_from(document: Document, file: str) -> Module:
     )
 
 
+def _from_root(path: str, project: Path) -> str:
+    """A card may hold a folder's whole path, or a leading slash that stands for the project's root."""
+    folder = Path(path.replace("\\", "/"))
+    folder = folder.relative_to(project) if folder.is_relative_to(project) else folder
+    return posixpath.normpath(folder.as_posix().lstrip("/"))
+
+
 def module_at(modules: Mapping[str, Module], folder: str) -> str | None:
     """The module with the longest path that holds `folder`, which starts at the checkout's root."""
     holding = [
         (len(module.path.strip(".")), module.id)
         for module in modules.values()
-        if module.path and (module.path == "." or f"{folder}/".lower().startswith(f"{module.path.strip('/')}/".lower()))
+        if module.path and (module.path == "." or f"{folder}/".lower().startswith(f"{module.path}/".lower()))
     ]
     return max(holding)[1] if holding else None
 

@@ -9,7 +9,7 @@ from foldwork.transcript import Call, Message, Note, Transcript
 
 BRIEF, HANDOFF, SCOPE = "memory-brief", "memory-handoff", "memory-scope"
 _EMPTIED = "Project memory is now empty. Disregard any earlier brief."
-_MOST_SCOPED, _BODY_CHARS = 5, 800
+_SCOPED_CHARS, _BODY_CHARS = 4000, 800
 
 
 class Told:
@@ -57,9 +57,12 @@ class Told:
         names = [name for name in dict.fromkeys(covering) if name not in self._shown]
         if not names:
             return None
-        names, later = names[:_MOST_SCOPED], len(names[_MOST_SCOPED:])
-        quoted = "\n".join(entry.quoted(_BODY_CHARS) for name in names for entry in store.index.with_id(name))
-        text = f"Stored facts that cover the files you just touched:\n{fence('project-memory', quoted)}"
+        quoted: list[str] = []
+        for name in names:
+            if sum(map(len, quoted)) < _SCOPED_CHARS:
+                quoted.append("\n".join(entry.quoted(_BODY_CHARS) for entry in store.index.with_id(name)))
+        names, later = names[: len(quoted)], len(names) - len(quoted)
+        text = "Stored facts that cover the files you just touched:\n" + fence("project-memory", "\n".join(quoted))
         text += f"\n{later} more follow when you next touch them, or from project_recall." if later else ""
         return Note(SCOPE, text, {"entries": names})
 

@@ -9,7 +9,8 @@ Headings = tuple[str, ...]
 """The English heading, the Chinese one, then others that are read too."""
 
 _HEADING = re.compile(r"^##[ \t]+(.*?)[ \t#:：]*$", re.MULTILINE)
-_EMPTY = ("（待补充）", "（无）", "（未设置）")
+_EMPTY = ("（待补充）", "（无）", "（未设置）", "（未设置：编辑 brief.notes.md）")
+"""What dsh-project-control writes in an empty section."""
 
 
 def read_section(body: str, headings: Headings) -> str:

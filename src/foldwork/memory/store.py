@@ -174,7 +174,7 @@ class Store:
         return self.parsed(f"entries/{name}", lambda file: entry_from(read_document(file), f"entries/{name}"))
 
     def _read_card(self, path: str) -> Module | Problem:
-        return self.parsed(path, lambda file: module_from(read_document(file), path))
+        return self.parsed(path, lambda file: module_from(read_document(file), path, self.project))
 
     def _refresh_entries(self, rescan: bool) -> bool:
         if not (self._entries.poll(rescan=rescan) or self.index.changed_by_others()):

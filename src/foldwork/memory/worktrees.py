@@ -1,5 +1,6 @@
 """A git worktree for a module's session. It lies inside the project, where the host's sandbox lets it commit."""
 
+import filecmp
 import re
 import secrets
 from dataclasses import dataclass
@@ -7,14 +8,17 @@ from datetime import datetime
 from pathlib import Path
 
 from foldwork.errors import Refusal
-from foldwork.memory.store import Store
+from foldwork.memory.index import Problem
+from foldwork.memory.store import NOTES, Store
 from foldwork.project import project_root
 from foldwork.shell import Runner
-from foldwork.storage.files import write_atomically
+from foldwork.storage.files import inside, write_atomically
 from foldwork.text import tr
 
 _SECONDS = 600
 _STAMP = r"-\d{8}-\d{6}-[0-9a-f]{4}"
+_CHECKOUT_SECONDS = 2
+_REBUILT = re.compile(r"node_modules|__pycache__|\.?venv|\.DS_Store|.*\.pyc")
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,11 @@ class Worktree:
     @property
     def branch(self) -> str:
         return f"dsh-{self.path.name}"
+
+    @property
+    def leftovers(self) -> Path:
+        """Where the files that git ignores go when it is removed."""
+        return self.path.parent / "leftovers" / self.path.name
 
 
 def add_worktree(store: Store, runner: Runner, checkout: Path, module: str) -> Worktree:
@@ -64,9 +73,47 @@ def check_nothing_to_lose(runner: Runner, worktree: Worktree) -> None:
 
 def remove_worktree(store: Store, runner: Runner, worktree: Worktree) -> bool:
     """Returns whether its branch is gone too, which git allows only once it is merged."""
-    _git(runner, store.project, "worktree", "remove", str(worktree.path))
+    kept, moved = inside(worktree.path.parent, worktree.leftovers), []
+    try:
+        for file in _ignored_work(runner, worktree):
+            target = kept / file.relative_to(worktree.path)
+            inside(kept, target.parent).mkdir(parents=True, exist_ok=True)
+            moved.append((file.rename(target), file))
+        _git(runner, store.project, "worktree", "remove", str(worktree.path))
+    except (Refusal, OSError):
+        for target, file in moved:
+            target.rename(file)
+        raise
     runner.run(["git", "branch", "--delete", worktree.branch], cwd=store.project)
     return not _git(runner, store.project, "branch", "--list", worktree.branch)
+
+
+def unshared(store: Store, checkout: Path) -> list[Problem]:
+    """What someone added or edited in a worktree's own copy of the memory, where it has no effect."""
+    if checkout == store.project:
+        return []
+    copy, checked_out = checkout / ".dsh" / "project", (checkout / ".git").stat().st_mtime + _CHECKOUT_SECONDS
+    problems = []
+    for file in sorted([*copy.glob(NOTES), *copy.glob("modules/*.md"), *copy.glob("entries/*/*.md")]):
+        path = file.relative_to(copy).as_posix()
+        shared, edited = store.folder / path, file.lstat().st_mtime
+        if not (shared.exists() and file.exists()) or (
+            edited > max(checked_out, shared.stat().st_mtime) and not filecmp.cmp(file, shared, shallow=False)
+        ):
+            reason = tr(
+                f"a worktree's own copy is not read; make the change in {store.folder}",
+                f"不会读取 worktree 自己的副本，请在 {store.folder} 中修改",
+            )
+            problems.append(Problem(path, 1, reason))
+    return problems
+
+
+def _ignored_work(runner: Runner, worktree: Worktree) -> list[Path]:
+    """Git would delete these unasked, though a `.env` or a draft is work too. Caches and packages are not."""
+    records = _git(runner, worktree.path, "status", "--porcelain", "-z", "-unormal", "--ignored=matching").split("\0")
+    paths = [Path(record[3:]) for record in records if record.startswith("!! ")]
+    files = [inside(worktree.path, path.parent) / path.name for path in paths]
+    return [file for file in files if not (_REBUILT.fullmatch(file.name) or (file / "CACHEDIR.TAG").exists())]
 
 
 def _plain(module: str) -> str:

@@ -7,14 +7,21 @@ from typing import Annotated
 
 from pydantic import Field
 
-from foldwork.memory.bindings import binding_problems
 from foldwork.memory.brief import brief as brief_text
 from foldwork.memory.entries import module_id
 from foldwork.memory.export import Outcome, Target, export_skills, write_mirrors
-from foldwork.memory.handoffs import handoff_problems
 from foldwork.memory.index import Problem
 from foldwork.operations.base import AnyOperation, Caller, Result, operation
-from foldwork.operations.memory_access import AnyCase, Line, binding_of, check_may_write, store_of
+from foldwork.operations.memory_access import (
+    AnyCase,
+    Line,
+    all_problems,
+    binding_of,
+    check_may_write,
+    kept_skill,
+    problem_lines,
+    store_of,
+)
 from foldwork.operations.memory_entries import edit, list_entries, recall, remember, show
 from foldwork.operations.memory_handoffs import handoff, latest_handoff
 from foldwork.operations.memory_modules import binding_line, module
@@ -67,26 +74,24 @@ class Status(Result):
             tr("Modules: ", "模块：") + str(self.modules),
             binding_line(self.bound, self.bound_by),
         ]
-        return "\n".join(lines + [tr("Cannot use ", "无法使用 ") + str(problem) for problem in self.problems])
+        return "\n".join(lines + problem_lines(self.problems, len(self.problems)))
 
 
 @dataclass
 class Exported(Result):
     skills: dict[str, Outcome]
     dry_run: bool
+    problems: list[Problem]
 
     def text(self) -> str:
         words = {
             "written": tr("would be written", "将写入") if self.dry_run else tr("written", "已写入"),
             "removed": tr("would be removed", "将删除") if self.dry_run else tr("removed", "已删除"),
             "unchanged": tr("up to date", "已是最新"),
-            "kept": tr(
-                "left alone, since someone else wrote or edited it; delete it to get foldwork's",
-                "由他人编写或修改，未作改动；删除后即可重新生成",
-            ),
+            "kept": kept_skill(),
         }
         lines = [f".dsh/skills/{name}/SKILL.md: {words[outcome]}" for name, outcome in self.skills.items()]
-        return "\n".join(lines) or tr("Nothing to export.", "没有可导出的内容。")
+        return "\n".join((lines or [tr("Nothing to export.", "没有可导出的内容。")]) + problem_lines(self.problems))
 
 
 @operation("memory brief")
@@ -108,7 +113,6 @@ def status(caller: Caller) -> Status:
         counts[state if state == "superseded" else kind] += count
     superseded, bound = counts.pop("superseded", 0), binding_of(caller, store)
     read_only = caller.read_only or caller.settings.memory.read_only
-    problems = [*store.problems(), *binding_problems(store), *handoff_problems(store)]
     return Status(
         store.folder,
         dict(counts),
@@ -117,7 +121,7 @@ def status(caller: Caller) -> Status:
         bound.module,
         bound.by,
         read_only,
-        problems,
+        all_problems(caller, store),
         store.version,
     )
 
@@ -134,11 +138,11 @@ def export(
     store = store_of(caller)
     name = store.module(module.lower()).id if module else None
     if dry_run or not (store.in_use or store.folder.is_dir()):
-        return Exported(export_skills(store, target, name, dry_run=True), dry_run)
+        return Exported(export_skills(store, target, name, dry_run=True), dry_run, store.problems())
     check_may_write(caller)
     with store.writing():
         write_mirrors(store, caller.settings.memory.max_brief_chars)
-        return Exported(export_skills(store, target, name), dry_run)
+        return Exported(export_skills(store, target, name), dry_run, store.problems())
 
 
 TOOLS: tuple[AnyOperation, ...] = (remember, recall, handoff, module, export)

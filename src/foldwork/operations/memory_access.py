@@ -9,11 +9,13 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from foldwork.errors import BadArguments, Refusal
-from foldwork.memory.bindings import BY_PATH, Binding, binding
+from foldwork.memory.bindings import BY_PATH, Binding, binding, binding_problems
 from foldwork.memory.entries import MAX_TITLE, PROJECT_LEVEL, module_id
 from foldwork.memory.export import export_skills, write_mirrors
+from foldwork.memory.handoffs import handoff_problems
 from foldwork.memory.index import Problem
 from foldwork.memory.store import Store, open_store
+from foldwork.memory.worktrees import unshared
 from foldwork.operations.base import Caller
 from foldwork.project import checkout_root
 from foldwork.settings.memory import MemorySettings
@@ -104,7 +106,14 @@ def _export(store: Store, settings: MemorySettings, tell: Callable[[str], None])
         tell(tr(f"Memory was not exported: {error}", f"记忆未能导出：{error}"))
         return
     for path in (f".dsh/skills/{name}" for name, outcome in outcomes.items() if outcome == "kept"):
-        tell(tr(f"{path} is not refreshed: someone else wrote or edited it.", f"{path} 由他人编写或修改，未刷新。"))
+        tell(f"{path}: {kept_skill()}")
+
+
+def kept_skill() -> str:
+    return tr(
+        "left alone, since someone else wrote or edited it; delete it to get foldwork's",
+        "由他人编写或修改，未作改动；删除后即可重新生成",
+    )
 
 
 def new_module_id(store: Store, name: str) -> str:
@@ -137,9 +146,15 @@ def project_path(caller: Caller, path: str) -> str:
     return path
 
 
-def problem_lines(problems: Sequence[Problem]) -> list[str]:
-    lines = [tr("Cannot use ", "无法使用 ") + str(problem) for problem in problems[:_MOST_PROBLEMS]]
-    if more := len(problems[_MOST_PROBLEMS:]):
+def all_problems(caller: Caller, store: Store) -> list[Problem]:
+    """With those that are too slow to look for at every step."""
+    in_worktree = unshared(store, checkout_root(caller.cwd))
+    return [*store.problems(), *binding_problems(store), *handoff_problems(store), *in_worktree]
+
+
+def problem_lines(problems: Sequence[Problem], most: int = _MOST_PROBLEMS) -> list[str]:
+    lines = [tr("Cannot use ", "无法使用 ") + str(problem) for problem in problems[:most]]
+    if more := len(problems[most:]):
         lines.append(
             tr(f"{more} more: see `foldwork memory status`.", f"另有 {more} 个：见 `foldwork memory status`。")
         )

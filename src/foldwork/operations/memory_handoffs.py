@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from foldwork.folding.actions import action_of
-from foldwork.folding.tasks import Tasks
+from foldwork.folding.history import History
 from foldwork.memory import handoffs
 from foldwork.memory.entries import IN_FORCE, EntryType, now
 from foldwork.memory.handoffs import Handoff, carries_over
@@ -98,7 +98,9 @@ def take_snapshot(caller: Caller, reason: str, next_step: str = "", note: str = 
         snapshot = replace(snapshot, note=earlier.note, note_given=earlier.note_given)
     if card := store.modules.get(module or ""):
         snapshot = replace(snapshot, goal=card.goal, next_step=snapshot.next_step or card.next_step)
-    return _with_session(snapshot, caller, session) if session else snapshot
+    if session:
+        snapshot = _with_session(snapshot, caller, session)
+    return replace(snapshot, goal=snapshot.goal or one_line(store.notes, _GOAL_CHARS))
 
 
 def files_touched(caller: Caller, calls: Iterable[Call]) -> Iterator[str]:
@@ -119,7 +121,8 @@ def _with_session(snapshot: Handoff, caller: Caller, session: Session) -> Handof
         transcript = session.transcript
         asked = [message.text for message in transcript.messages if message.source == USER and message.text] or [""]
         todos = [todo for todo in transcript.todos if todo.status != "completed"]
-        tasks, calls, goal = session.derived(Tasks).open_names(), transcript.calls[-_RECENT_CALLS:], transcript.goal
+        tasks = session.derived(History).catch_up().tasks.open_names()
+        calls, goal = transcript.calls[-_RECENT_CALLS:], transcript.goal
     todos.sort(key=lambda todo: todo.status != "in_progress")
     files: dict[str, None] = {}
     for file in files_touched(caller, reversed(calls)):

@@ -234,4 +234,8 @@ def _close(caller: Caller, store: Store, name: str) -> Said:
             lines.append(
                 tr(f"Branch {tree.branch} is not merged, so it stays.", f"分支 {tree.branch} 尚未合并，已保留。")
             )
+        if tree.leftovers.exists():
+            lines.append(
+                tr(f"Files that git ignores are in {tree.leftovers}.", f"被 git 忽略的文件已移至 {tree.leftovers}。")
+            )
     return Said("\n".join(lines))

@@ -15,7 +15,7 @@ from foldwork.memory.notes import Told
 from foldwork.memory.store import Store
 from foldwork.operations import memory as operations
 from foldwork.operations.base import Caller, Result, Said
-from foldwork.operations.memory_access import binding_of, export_later, may_write, problem_lines, store_of
+from foldwork.operations.memory_access import all_problems, binding_of, export_later, may_write, problem_lines, store_of
 from foldwork.operations.memory_handoffs import files_touched, take_snapshot, write_handoff
 from foldwork.text import tr
 from foldwork.transcript import Message, Note
@@ -66,8 +66,8 @@ class MemoryPart(Part):
         caller, told = session.caller(is_agent=True), session.derived(Told).caught_up()
         store, settings = store_of(caller), caller.settings.memory
         module = binding_of(caller, store).module
-        on_first_step = handoffs.handoff_problems(store) if told.is_new() else []
-        for line in problem_lines([*store.problems(), *binding_problems(store), *on_first_step]):
+        problems = all_problems(caller, store) if incoming else [*store.problems(), *binding_problems(store)]
+        for line in problem_lines(problems):
             session.tell_user(line)
         self._export_later(session, caller, store)
         notes = [told.brief(brief(store, module, settings.max_brief_chars))]
