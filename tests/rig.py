@@ -28,6 +28,13 @@ def until(condition, seconds=30):
     return value
 
 
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def foldwork(*words, cwd=None, **options):
     """Run the command line as a user does."""
     command = [sys.executable, "-P", "-m", "foldwork", *map(str, words)]

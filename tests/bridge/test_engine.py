@@ -3,23 +3,15 @@
 import json
 import sys
 
-import psutil
 import pytest
 from folding.work import breaks, line, read, task
-from rig import until
+from rig import is_gone, until
 
 from foldwork.dsh.scripted import call, say
 from foldwork.settings.file import config_path
 from foldwork.text import estimate_tokens
 
 OUR_TOOLS = ("task_", "list_folds", "fold_", "project_", "backlog")
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.mark.parametrize(("harm", "told"), [("kill", "engine stopped"), ("suspend", "did not answer")])

@@ -120,7 +120,7 @@ def test_a_provider_that_signs_thinking_over_its_prefix_accepts_folds(rig):
     """Like Anthropic's newest models, it refuses a stale signature unless the request asks for it to be dropped."""
     provider = {"baseURL": rig.model.url, "apiKeyEnv": "DEEPSEEK_API_KEY"}
     rig.rows = [{"id": "llm-pi-ai", "config": {"providers": {"anthropic": provider}}}]
-    rig.route = {"provider": "anthropic", "model": "claude-opus-5"}
+    rig.route = {"provider": "anthropic", "model": "claude-opus-5", "reasoning_effort": "high"}
     stale = []
 
     def signature(blocks):

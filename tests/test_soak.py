@@ -1,0 +1,184 @@
+"""All four parts in the real host while everything around them fails. `make soak` runs the long version."""
+
+import contextlib
+import itertools
+import json
+import os
+import random
+import threading
+from collections import Counter, defaultdict
+
+import psutil
+import pytest
+from deepseek_harness.errors import HarnessError
+from folding.work import assert_paired, source
+from rig import is_gone, until
+
+from foldwork.dsh.log import stored_logs
+from foldwork.dsh.scripted import Fail, call, say, think
+from foldwork.folding.archive import Archive
+from foldwork.folding.history import History
+from foldwork.folding.recall import PAGE_CHARS, exact_text
+
+STEPS = int(os.environ.get("FOLDWORK_SOAK_STEPS", 150))
+SEED = int(os.environ.get("FOLDWORK_SOAK_SEED", 1))
+SESSIONS = ["first", "second", "third"]
+STEPS_PER_FAULT = 15
+FAULTS = ["kill engine", "fill disk", "error", "empty reply", "overflow", "kill host", "kill engine", "free disk"]
+
+
+class Agent:
+    """Plays every session and subagent, and brings on the faults."""
+
+    def __init__(self, rig):
+        self.rig, self.chance, self.lock = rig, random.Random(SEED), threading.Lock()
+        self.numbers = itertools.count()
+        self.steps, self.faults, self.due = 0, Counter(), []
+        self.tasks, self.first_sent = defaultdict(list), {}
+        self.processes, self.troubles = set(), []
+
+    def __call__(self, request):
+        with self.lock:
+            try:
+                self.check(request)
+            except (AssertionError, KeyError) as trouble:
+                self.troubles.append(trouble)
+            self.steps += 1
+            return (self.steps % STEPS_PER_FAULT == 0 and self.fault()) or self.step(request.session)
+
+    def check(self, request):
+        assert_paired(request)
+        for block in request.blocks:
+            if block["type"] == "tool_result" and "[foldwork: " not in json.dumps(block):
+                self.first_sent.setdefault(block["tool_use_id"], block["content"])
+
+    def fault(self):
+        self.due = self.due or self.chance.sample(FAULTS, len(FAULTS))
+        fault = self.due.pop()
+        self.faults[fault] += 1
+        with contextlib.suppress(psutil.NoSuchProcess):
+            host, engine = self.rig.process, self.rig.engine
+            self.processes |= {host, *host.children(recursive=True)}
+            if fault in ("kill host", "kill engine") and (victim := host if fault == "kill host" else engine):
+                # A little later, so that it may strike in the middle of a hook or a write.
+                threading.Timer(self.chance.uniform(0, 0.05), kill, [victim]).start()
+            elif fault in ("fill disk", "free disk") and engine:
+                engine.rlimit(psutil.RLIMIT_FSIZE, (0 if fault == "fill disk" else -1, -1))
+        overflow = Fail(400, "This model's maximum context length is 1000000 tokens.")
+        return {"error": Fail(500, "Try later."), "empty reply": [say("")], "overflow": overflow}.get(fault)
+
+    def step(self, session):
+        if self.chance.random() < (0.07 if session in SESSIONS else 0.15):
+            return say("That is all for now.")
+        return [think("Next."), *(self.a_call(session) for _ in range(self.chance.randint(1, 2)))]
+
+    def a_call(self, session):
+        number, tasks = next(self.numbers), self.tasks[session]
+        match self.chance.randrange(16):
+            case 0:
+                tasks.append(f"task {number}")
+                return call("task_begin", name=tasks[-1])
+            case 1 | 2 if tasks:
+                return call("task_end", name=tasks.pop(), summary=f"Summary {number}.")
+            case 3:
+                return call("project_remember", type="decision", title=f"Decision {number}", body="Because.")
+            case 4:
+                return call("backlog", action="add", items=[{"title": f"Item {number}", "acceptance": "It works."}])
+            case 5 | 6:
+                status = self.chance.choice(["in_progress", "completed"])
+                return call("todo_write", todos=[{"content": f"To do {number}", "status": status}])
+            case 7:
+                return call("write", file_path=f"made/{number}.txt", content=source(number, 20))
+            case 8 if session in SESSIONS and self.chance.random() < 0.4:
+                return call(self.chance.choice(["subagent", "subagent_fork"]), description="help", prompt="Help.")
+            case 9:
+                return call("fold_recall", query=f"of f{number % 20} says")
+        return call("read", file_path=f"f{number % 20}.txt", offset=self.chance.randint(1, 100), limit=100)
+
+
+def kill(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process.kill()
+
+
+def edit_by_hand(rig, number):
+    """As a person does: no lock, no atomic write, CRLF. Returns the titles added."""
+    entry = rig.work / ".dsh/project/entries/constraint" / f"by-hand-{number}.md"
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    entry.write_text(f"---\nid: by-hand-{number}\ntype: constraint\ntitle: Rule: {number}\n---\n", newline="\r\n")
+    board = rig.work / ".dsh/tasks/backlog.md"
+    lines = board.read_text("utf-8").split("\n")
+    row = next(n for n, line in enumerate(lines) if "| The first item |" in line)
+    lines.insert(row + 1, f"| | Typed {number} | | | | |")
+    board.write_text("\n".join(lines), "utf-8")
+    return {f"Rule: {number}", f"Typed {number}"}
+
+
+def acknowledged(transcript):
+    for made in transcript.calls:
+        if not made.failed and made.name in ("project_remember", "backlog"):
+            yield made.arguments.get("items", [made.arguments])[0]["title"]
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="fills the disk by a Linux resource limit")
+def test_nothing_is_lost_and_nothing_is_left(rig):
+    for number in range(20):
+        (rig.work / f"f{number}.txt").write_text(source(f"f{number}"))
+    assert rig.cli("backlog", "add", "The first item").returncode == 0
+    rig.configure(folding={"trigger_tokens": 40_000}, memory={"handoff_every_turns": 2})
+    for session in SESSIONS:
+        rig.turn(session=session)
+    agent, titles, chance = Agent(rig), set(), random.Random(SEED)
+    rig.model.fallback = agent
+    for turn in itertools.takewhile(lambda _: agent.steps < STEPS, itertools.count()):
+        try:
+            rig.open(chance.choice(SESSIONS)).run(f"Request {turn}.")
+        except HarnessError:
+            assert until(lambda: rig.host.client._proc.poll()) < 0, "only a killed host may fail"
+            rig.restart()
+        with agent.lock:
+            is_quiet = all(request.session in SESSIONS for request in rig.model.requests)
+            rig.model.requests.clear()
+        if is_quiet:  # a save by hand at the very moment of one of ours could be anybody's loss
+            titles |= edit_by_hand(rig, turn)
+    rig.model.fallback = say("Done.")
+    rig.restart()
+
+    logs = stored_logs(rig.home)
+    folds = messages = 0
+    for log in logs:
+        if not log.is_subagent:  # the host reopens those only for their parent
+            assert "Rule: " in rig.turn(session=log.id).text, "it resumes, with its brief"
+        transcript = log.transcript()
+        titles |= set(acknowledged(transcript))
+        for fold in History(transcript).catch_up().folds:
+            folds, messages = folds + 1, messages + len(fold.messages)
+            assert_recalls(rig, log, fold, agent.first_sent)
+
+    entries = json.loads(rig.cli("memory", "list", "--limit", 1000, "--json").stdout)["entries"]
+    items = json.loads(rig.cli("backlog", "list", "--json").stdout)["items"]
+    assert titles <= {found["title"] for found in entries + items}
+    assert len({item["id"] for item in items}) == len(items)
+    assert not agent.troubles and set(agent.faults) == set(FAULTS) and folds > STEPS / 50
+    agent.processes |= {rig.process, rig.engine}
+    rig.stop()
+    until(lambda: all(map(is_gone, agent.processes)))
+    print(f"{agent.steps} steps in {len(logs)} sessions, {dict(agent.faults)}")
+    print(f"{folds} folds of {messages} messages recalled; {len(titles)} entries and items kept")
+
+
+def assert_recalls(rig, log, fold, first_sent):
+    """The log, the archive and the tool agree with what the model was once sent."""
+    for message in fold.messages:
+        if message.role == "tool" and (sent := first_sent.get(message.calls[0].id)):
+            assert message.blocks == sent
+    archive = Archive(rig.home, log.id)
+    if fold.archive == str(archive.path(fold.number)):
+        assert [m.blocks for m in archive.read(fold.number).messages] == [m.blocks for m in fold.messages]
+    if not log.is_subagent:
+        rig.configure(folding={"mode": "off"})
+        asked = [call("fold_recall", fold=fold.number, **{"from": n + 1}) for n in range(len(fold.messages))]
+        results = rig.turn(asked, session=log.id).results[-len(asked) :]
+        assert all(exact_text(m)[:PAGE_CHARS] in result for m, result in zip(fold.messages, results, strict=True))
+        rig.configure(folding={"mode": "on"})
+        rig.model.requests.clear()
