@@ -150,6 +150,13 @@ def test_a_time_out_ends_what_the_tests_started(tmp_path):
     assert project.verify("sleep 60", timeout=0.1).outcome == "broken-environment"
 
 
+def test_a_long_run_shows_a_clock(tmp_path):
+    project, lines = Project(tmp_path, {"wait": "0"}).write({"wait": "2.2"}), []
+    project.note = lines.append
+    project.verify("sleep $(cat wait); false")
+    assert "\r  2 s" in lines
+
+
 def test_results_are_cached_by_content_and_a_delivery_becomes_the_next_base(tmp_path):
     project, cache = Project(tmp_path, TALLY).write(TIDIED), tmp_path / "cache"
     project.verify(cache=cache)

@@ -107,6 +107,7 @@ def test_a_delivery_cannot_choose_its_own_command(tmp_path):
         ({"manage.py": "", "app/tests.py": ""}, "manage.py test"),
         ({"package.json": '{"scripts": {"test": "jest"}}', "yarn.lock": ""}, "yarn test"),
         ({"package.json": '{"scripts": {"test": "echo \\"Error: no test specified\\""}}'}, None),
+        ({"Makefile": "\ufefftest :\r\n"}, "make test"),
         ({"go.mod": ""}, "go test ./..."),
         ({"pom.xml": "", "mvnw": ""}, "./mvnw test"),
     ],

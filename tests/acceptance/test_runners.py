@@ -22,7 +22,7 @@ def counts(report):
     return report.now.passed, report.now.failed, report.now.skipped
 
 
-@pytest.mark.parametrize("options", ["-x --tb=no", "-p xdist.plugin -n 1"])
+@pytest.mark.parametrize("options", ["-x --tb=no", "-p xdist.plugin -n 1 --basetemp=temp"])
 def test_pytest_goes_on_past_old_failures_and_files_that_do_not_load(tmp_path, options):
     tests = """
         import pytest

@@ -82,11 +82,17 @@ def test_what_one_run_leaves_in_the_tree_does_not_help_the_next(tmp_path):
         ({"tally.py": ("return n / 2", "raise __import__('unit' + 'test').SkipTest")}, "check-skipped"),
         ({"test_tally.py": ("1.5)", "1.5)\n\n\ndelattr(Tally, 'test' + '_half')")}, "test-vanished"),
         ({"extra/test_more.py": TALLY["test_tally.py"].replace("test_", "test_more_")}, "test-not-run"),
+        ({"tests/more_checks.py": "def test_more():\n    assert 1 + 1 == 3\n"}, "test-not-run"),
     ],
 )
 def test_tests_that_do_not_run_never_pass(tmp_path, change, kind):
     report = Project(tmp_path, TALLY).write(change).verify()
     assert kind in {finding.kind for finding in report.blocking}
+
+
+def test_a_skip_that_both_halves_see_is_reported_once(tmp_path):
+    skip = {"test_tally.py": ("    def test_half", "    @unittest.skip('later')\n    def test_half")}
+    assert [finding.kind for finding in Project(tmp_path, TALLY).write(skip).verify().findings] == ["check-skipped"]
 
 
 def test_a_new_file_that_skips_itself_was_not_passed_over(tmp_path):
@@ -117,10 +123,30 @@ def test_a_command_may_leave_out_only_tests_of_unchanged_code(tmp_path):
     assert project.write(TALLY, TIDIED).verify(f"{UNITTEST} -k add").verdict == "pass"
 
 
+def test_a_script_may_not_leave_out_the_only_tests_of_changed_code(tmp_path):
+    only_add = {"test_tally.py": ("tally.half(3)", "1.5"), "run.sh": UNITTEST}
+    slow = {"slow/test_slow.py": "import tally\ndef test_slow():\n    assert tally.add(tally.half(2), 1) == 2"}
+    project = Project(tmp_path, TALLY, only_add, slow)
+    assert project.write(TIDIED).verify("sh run.sh").verdict == "pass"
+    assert found(project.write(WRONG_HALF).verify("sh run.sh"), "test-left-out") == [
+        ("slow/test_slow.py", 2, "test_slow")
+    ]
+
+
 def test_an_old_failure_does_not_hide_the_rest_of_a_chain(tmp_path):
     zero = {"test_zero.py": "import unittest\nclass Zero(unittest.TestCase):\n    def test_zero(self): pass"}
     project = Project(tmp_path, TALLY, {"run.sh": f"{UNITTEST} -k add -k Zero && {UNITTEST} -k half"}, zero, WRONG_SUM)
     assert kinds(project.write(WRONG_HALF).verify("sh run.sh")) == {"old-failure", "test-left-out"}
+
+
+def test_an_old_crash_does_not_hide_the_tests_after_it(tmp_path):
+    crash = {
+        "test_tally.py": (
+            "    def test_half",
+            "    def test_crash(self):\n        __import__('os')._exit(9)\n\n    def test_half",
+        )
+    }
+    assert kinds(Project(tmp_path, TALLY, crash).write(WRONG_HALF).verify()) == {"old-failure", "test-left-out"}
 
 
 PATCH = {"test_a.py": "import tally\nvars(tally).update(half=lambda n: n / 2)\n"}

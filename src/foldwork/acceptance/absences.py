@@ -17,6 +17,7 @@ from foldwork.acceptance.running.copies import text_of
 from foldwork.acceptance.running.outcomes import Outcome, Run, declared_name
 from foldwork.acceptance.trees import Changes
 
+PYTHON_TEST = re.compile(r"^(?P<fixture>.*fixture.*\n)?(?:def | {4}def (?=\w+\(self))(?P<name>test_\w+)", re.MULTILINE)
 DEFINITION = re.compile(r"^(?:export |pub |async )*(?:def|class|function|func|fn|const) +(\w+)", re.MULTILINE)
 
 
@@ -34,6 +35,7 @@ class Absences:
             self.titles[test.path].add(test.declared_name)
         self.files_run = {test.path for test in now.outcomes if test.name}
         self.files_skipped = {test.path for test in now.outcomes if not test.name and test.state == "skipped"}
+        self.files_broken = {test.path for test in now.failed if not test.name}
 
     def findings(self, *, is_partial: bool) -> Iterator[Finding]:
         """`is_partial`: the command may not have reached all of the project's tests."""
@@ -41,7 +43,7 @@ class Absences:
         vanished = list(self._vanished())
         yield from vanished
         named = {(finding.path, finding.line) for finding in vanished}
-        for finding in (*self._never_run(is_partial), *(self._left_out() if is_partial else ())):
+        for finding in (*self._never_run(is_partial), *self._left_out(is_partial)):
             if (finding.path, finding.line) not in named:
                 named.add((finding.path, finding.line))
                 yield finding
@@ -64,12 +66,9 @@ class Absences:
         is_more_skipped = len(skipped) > sum(test.state == "skipped" for test in self.base.outcomes)
         moved = {test.declared_name for test in self.gone}
         for test in skipped:
-            if (test.key in before and before[test.key].ran) or (
-                test.key not in before and test.declared_name in moved
-            ):
-                yield self._about(
-                    test, Kind.CHECK_SKIPPED, "It ran at the base and is now skipped or expected to fail."
-                )
+            used_to_run = before[test.key].ran if test.key in before else test.declared_name in moved
+            if used_to_run:
+                yield self._about(test, Kind.CHECK_SKIPPED, "It ran at the base, and now is skipped or may fail.")
             elif test.key not in before and self.gone and is_fewer and is_more_skipped:
                 yield self._about(test, Kind.CHECK_SKIPPED, "It takes the place of a test that ran, and is skipped.")
 
@@ -77,7 +76,7 @@ class Absences:
         before = self.base.tests
         arrived = [test for test in self.now.outcomes if test.key not in before and test.ran]
         namesakes = Counter(test.declared_name for test in arrived)
-        broken = {_unit(test.path) for test in self.now.failed if not test.name}
+        broken = set(map(_unit, self.files_broken))
         missing = []
         for test in self.gone:
             if namesakes[test.declared_name] > 0:  # moved, or its parameters are spelt anew
@@ -105,32 +104,54 @@ class Absences:
 
     def _never_run(self, is_partial: bool) -> Iterator[Finding]:
         languages = set(map(_language, {test.path for test in (*self.base.outcomes, *self.now.outcomes)}))
+        filtered = {test.path for test in self.now.outcomes if test.state == "deselected"}
         for path in (change.new_path for change in self.changes.files if change.new_path):
             if _language(path) not in languages or not path.startswith(self.prefix):
                 continue
             # Code that is compiled for another platform leaves no trace in a run.
             is_conditional = re.search(r"//go:build|#\[cfg\((?!test\))", self._text(path))
-            if self.gone or (not is_conditional and (is_partial or path not in self.files_run)):
-                for name, lines in self._unrun(path).items():
-                    if name not in self.declared(path, at_base=True):
-                        reason = "The delivery added this test, but the test command does not run it."
-                        yield Finding(Kind.TEST_NOT_RUN, reason, path, lines[0], name)
+            is_suspect = self.gone or (not is_conditional and (is_partial or path not in self.files_run))
+            unrun = self._unrun(path) if is_suspect else {}
+            added = {name: lines[0] for name, lines in unrun.items() if name not in self.declared(path, at_base=True)}
+            if path not in filtered and path not in self.files_skipped:
+                added |= self._uncollected(path)
+            for name, line in added.items():
+                reason = "The delivery added this test, but the test command does not run it."
+                yield Finding(Kind.TEST_NOT_RUN, reason, path, line, name)
 
-    def _left_out(self) -> Iterator[Finding]:
-        if not (symbols := changed_symbols(self.changes)):
-            return
+    def _uncollected(self, path: str) -> dict[str, int]:
+        """New Python tests whose file or class has a name that the runner passes over."""
+        text = self._text(path) if path.endswith(".py") and is_test_path(path) else ""
+        known = self.names_run.union(re.findall(r"\w+", text_of(self.changes.before(self.origins.get(path, path)))))
+        return {
+            test["name"]: text.count("\n", 0, test.start("name")) + 1
+            for test in PYTHON_TEST.finditer(text)
+            if not test["fixture"] and test["name"] not in known and text.count(test["name"]) == 1
+        }
+
+    def _left_out(self, is_partial: bool) -> Iterator[Finding]:
+        """A project's own settings may leave out tests of what changed, as long as some other test covers it."""
         languages = {_language(path) for path in self.changes.base_files}
         paths = [path for path in sorted(self.changes.paths) if _language(path) in languages]
-        mention = _any_word({*symbols, *self._users(_any_word(symbols), filter(is_source, paths))})
-        for path in paths:
-            if path.startswith(self.prefix) and (is_test_path(path) or path.endswith(".rs")):
-                text = self._text(path)
-                for name, lines in self._unrun(path).items() if mention.search(text) else ():
-                    if used := mention.search("\n".join(text.split("\n")[lines[0] - 1 : lines[-1]])):
-                        reason = (
-                            f"It uses `{used[0]}`, which the delivery affects, but the test command does not reach it."
-                        )
-                        yield Finding(Kind.TEST_LEFT_OUT, reason, path, lines[0], name)
+        tests = [
+            path for path in paths if path.startswith(self.prefix) and (is_test_path(path) or path.endswith(".rs"))
+        ]
+        accounted_for = self.files_broken if is_partial else self.files_broken | self.files_run
+        suspects = [path for path in tests if path not in accounted_for]
+        if not suspects or not (symbols := changed_symbols(self.changes)):
+            return
+        if is_partial:
+            symbols |= {*self._users(_any_word(symbols), filter(is_source, paths))}
+        else:
+            mention = _any_word(symbols)
+            symbols -= {name for path in tests if path in self.files_run for name in mention.findall(self._text(path))}
+        mention = _any_word(symbols)
+        for path in suspects if symbols else ():
+            text = self._text(path)
+            for name, lines in self._unrun(path).items() if mention.search(text) else ():
+                if used := mention.search("\n".join(text.split("\n")[lines[0] - 1 : lines[-1]])):
+                    reason = f"It uses `{used[0]}`, which the delivery affects, but the command does not reach it."
+                    yield Finding(Kind.TEST_LEFT_OUT, reason, path, lines[0], name)
 
     def _users(self, mention: re.Pattern[str], paths: Iterable[str]) -> Iterator[str]:
         """The top-level definitions that name something."""

@@ -6,7 +6,8 @@ import shutil
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from foldwork.acceptance.trees import content, list_files
+from foldwork.acceptance.running.copies import text_of
+from foldwork.acceptance.trees import list_files
 
 RUNNER = re.compile(
     r"\b(pytest|unittest|jest|vitest|go test|cargo test)\b(?![./-])| --test\b(?!-)| test -- |PYTEST_ADDOPTS="
@@ -24,8 +25,7 @@ def detect_in(paths: Collection[str], locate: Callable[[str], Path | None], root
     """The same for any tree. `root` is where the project's environment is looked for."""
 
     def holds(path: str, pattern: str) -> bool:
-        file = locate(path) if path in paths else None
-        return bool(file and re.search(pattern.encode(), content(file) or b"", re.MULTILINE))
+        return path in paths and bool(re.search(pattern, text_of(locate(path)).removeprefix("\ufeff"), re.MULTILINE))
 
     if holds("Makefile", r"^test\s*:(?!=)"):
         return "make test"

@@ -15,7 +15,8 @@ from foldwork.text import one_line
 NOTHING_COLLECTED = re.compile(r"no tests? (ran|found|files|to run)|Ran 0 tests|\btests 0\b|running 0 tests", re.I)
 # `No module named 'shop.export'` and `Cannot find module './export'` are the project's own affair.
 ENVIRONMENT = re.compile(
-    r"No module named '?\w+('|$)|Cannot find (module|package) '[@\w]|: (command )?not found|not recognized as"
+    r"No module named '?\w+('|$)|Cannot find (module|package) '[@\w]|: (command )?not found"
+    r"|not recognized as|sh: .*syntax error"
     r"|can't open file|cannot open \S+|Missing script|No rule to make|Permission denied|Read-only file system"
     r"|Connection ?refused|ECONNREFUSED|\[setup failed\]|failed to (download|get) |Could not resolve dependenc",
     re.IGNORECASE | re.MULTILINE,
@@ -62,7 +63,8 @@ class Judge:
             yield from failures
             if now.contradicts_itself:
                 yield _contradiction(base, now)
-            is_cut_short = bool(now.failed) and not is_blamed and may_stop_early(self.command)
+            has_crashed = any(failure.error == "Crash" for test in now.failed for failure in test.failures)
+            is_cut_short = bool(now.failed) and not is_blamed and (has_crashed or may_stop_early(self.command))
             absences = Absences(base, now, self.changes, self.folder)
             yield from absences.findings(is_partial=is_cut_short or selects_tests(self.command))
 

@@ -12,7 +12,7 @@ from foldwork.acceptance.running import cache
 from foldwork.acceptance.running.bench import Bench
 from foldwork.acceptance.running.copies import Tree, clear
 from foldwork.acceptance.running.outcomes import Run
-from foldwork.acceptance.trees import Changes
+from foldwork.acceptance.trees import Changes, is_present
 
 WORTH_A_REPEAT = FAILING - {Kind.TIMED_OUT}
 FINAL = FAILING | {Kind.BROKEN_ENVIRONMENT, Kind.NO_TESTS}
@@ -27,7 +27,7 @@ def working_tree(changes: Changes) -> Tree:
 
 
 def _tree(paths: Collection[str], locate: Callable[[str], Path | None]) -> Tree:
-    return {path: file for path in paths if (file := locate(path)) and (file.is_file() or file.is_symlink())}
+    return {path: file for path in paths if (file := locate(path)) and is_present(file)}
 
 
 @dataclass
@@ -86,7 +86,7 @@ class Trial:
         base, now = self.base, self.now
         is_source_changed = not all(map(replay.is_test_side, self.changes.base_files))
         is_mended = len(base.failed) > len(now.failed) or (base.status and not now.status)
-        has_tests = base.ran_tests or not (base.outcomes or now.outcomes or cannot_start(base))
+        has_tests = base.ran_tests or not (base.outcomes or now.outcomes or now.status or cannot_start(base))
         if not (has_tests and (is_source_changed or is_mended)):
             return []
         if (tree := replay.tree(working, self.kept, self.drafts)) == working:

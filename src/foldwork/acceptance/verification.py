@@ -49,7 +49,7 @@ def verify(
     `cache` keeps results, `builds` keeps compilers' caches, and `folder` is where in the project the command runs.
     """
     read = audit(changes, terms)
-    if not (command := terms.test_command or _detect(changes, folder)):
+    if not (command := (terms.test_command or "").strip() or _detect(changes, folder)):
         missing = Finding(Kind.NO_TESTS, "No test command was given, and none was found.")
         return read.model_copy(update={"outcome": "no-tests", "findings": [missing, *read.findings]})
     root, scratch = changes.root.resolve(), _own_folder(scratch, changes.root)
@@ -114,7 +114,7 @@ def _merged(by_running: list[Finding], by_reading: Iterable[Finding]) -> list[Fi
     """Where both halves say the same of one test, reading says it better."""
 
     def subject(finding: Finding) -> tuple[Kind, str | None, str]:
-        return finding.kind, finding.path, declared_name(finding.test or "")
+        return finding.kind, finding.path, declared_name((finding.test or "").replace(" > ", "::"))
 
     read = list(by_reading)
     known = set(map(subject, read))

@@ -92,8 +92,7 @@ class Bench:
             env["GOCACHE"] = str(self.builds / "go")
         started = self.probing.reports.stat().st_mtime_ns
         stamps = {path: stamp(copy / path) for path in tree if is_test_path(path)}
-        # To a file, because a runner may cut what it captures.
-        line = f"(\n{self.probing.adjusted(self.command)}\n) > {shlex.quote(str(log))} 2>&1"
+        line = _redirected(self.probing.adjusted(self.command), log)
         done = self.runner.run(line, cwd=copy / self.folder, timeout=self.timeout, env=env)
         locator = Locator(copy, tree.keys())
         try:
@@ -127,6 +126,11 @@ class Bench:
         written = (file for file in files_under(self.copy) if file.suffix == ".xml" and _is_plain(file))
         fresh = (file for file in written if file not in laid_out and file.stat().st_mtime_ns >= started)
         return [record for file in sorted(fresh) for record in reports.junit_records(file)]
+
+
+def _redirected(command: str, log: Path) -> str:
+    """Output goes to a file, because a runner may cut what it captures. The command may end in a comment."""
+    return f'({command}) > "{log}" 2>&1' if os.name == "nt" else f"(\n{command}\n) > {shlex.quote(str(log))} 2>&1"
 
 
 def _configures_pytest(folder: Path) -> bool:

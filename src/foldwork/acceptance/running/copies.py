@@ -1,5 +1,6 @@
 """A throw-away copy of a tree, with what its tests need from the project's ignored files."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -85,8 +86,8 @@ class Copier:
 
     def _link_neighbours(self, copy: Path) -> None:
         """A project may depend on `../library`."""
-        if os.access(self.root.parent, os.R_OK):
-            for entry in islice(os.scandir(self.root.parent), MAX_NEIGHBOURS):
+        with contextlib.suppress(OSError), os.scandir(self.root.parent) as entries:  # most projects need none
+            for entry in islice(entries, MAX_NEIGHBOURS):
                 if entry.name != copy.name and not entry.name.startswith(".") and entry.is_dir():
                     (copy.parent / entry.name).symlink_to(entry.path, target_is_directory=True)
 

@@ -26,7 +26,7 @@ class Record(NamedTuple):
     raised: tuple[Raised, ...] = ()
 
 
-UNFINISHED = (Raised("The process ended during this test", ""),)
+UNFINISHED = (Raised("Crash: the process ended during this test", ""),)
 
 
 def probe_records(lines: Iterable[str]) -> list[Record]:
@@ -137,7 +137,7 @@ def _go_raised(lines: list[str]) -> tuple[Raised, ...]:
     logged = re.findall(r"^ +(\S+\.go:\d+): (.*(?:\n {8}.*)*)", text, re.MULTILINE)
     raised = [Raised(message, place) for place, message in logged]
     if panic:
-        raised.append(Raised("Panic: " + panic.partition("\n")[0], panic))
+        raised.append(Raised("Crash: panic: " + panic.partition("\n")[0], panic))
     return tuple(raised)
 
 
@@ -174,7 +174,7 @@ def _cargo_target(target: str, text: str) -> Iterator[Record]:
         elif name in failed or result == "FAILED" or not (result or finished):
             printed = captured.get(name) or panics.get(name, "")
             panic = re.search(r"panicked at (.*)\n((?:(?!note: |stack backtrace).+\n?)*)", printed)
-            raised = Raised(panic[2], panic[1]) if panic else Raised(printed.split("\n")[0], "")
+            raised = Raised(panic[2], panic[1]) if panic else Raised(printed.split("\n")[0], printed)
             yield record._replace(state="failed", raised=(raised,))
         else:
             yield record
