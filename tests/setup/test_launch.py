@@ -41,7 +41,7 @@ def test_run_reports_as_it_goes_then_prints_the_answer_and_can_be_resumed(offlin
     assert (process.returncode, job["answer"], job["steps"]) == (0, "Miso.", 2)
     assert job["tokens"]["miss"] == sum(request.usage.miss for request in offline.requests)
     assert "Looking.\\x1b[2J\n" in lines
-    assert any(line.startswith("! ") and "absent.txt" in line for line in lines)
+    assert any(line.startswith("! Error: cannot read") for line in lines)
     assert any(line.startswith(f"foldwork: {config_path(offline.home)}: language") for line in lines)
     assert "task_begin" in json.dumps(offline.requests[0].body["tools"])
     assert [path.name for path in (offline.home / "profiles").iterdir()] == ["foldwork-headless"]

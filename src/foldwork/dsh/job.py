@@ -13,7 +13,7 @@ from foldwork.operations.base import Result
 from foldwork.text import one_line, tr
 from foldwork.transcript import Call, Usage, calls_in
 
-WIDTH = 100
+MAX_LINE = 200
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Watcher:
             payload: dict[str, Any] = notification.payload
             is_own = payload["sessionId"] == self.job.session
             for line in self._read(payload["event"], is_own):
-                self._progress(("" if is_own else "    ") + one_line(line, WIDTH))
+                self._progress(("" if is_own else "    ") + one_line(line, MAX_LINE))
 
     def _read(self, event: Event, is_own: bool) -> list[str]:
         job, data = self.job, event["data"]
