@@ -92,8 +92,23 @@ def test_the_context_view_charts_lists_and_searches_the_folds(ui):
     tab.get_by_role("searchbox").fill("chore 2.: line 250 ")
     expect(tab.locator("mark")).to_have_text(["chore 2.: line 250"])
     row(tab, "Fold 2, message").click()
-    expect(ui.dialog.locator("li[aria-current]")).to_contain_text("chore 2.: line 0 of")
-    expect(ui.dialog.locator("li[aria-current]")).to_be_in_viewport()
+    expect(ui.dialog.locator("mark")).to_have_text("chore 2.: line 250")
+    expect(ui.dialog.locator("mark")).to_be_in_viewport()
+
+
+def test_a_turn_of_many_folds_has_one_line_and_a_compaction_by_the_host_has_none(ui):
+    ui.turn(*ui.task("one"), *ui.task("two"), *ui.task("three"), say("Finished."))
+    ui.visit()
+    line = ui.page.locator(".fw-turn")
+    button(line, "1 more").click()
+    expect(line.get_by_role("button")).to_have_text(["one", "two", "three"])
+    ui.turn(say("A long answer. " * 500))
+    ui.turn(say("A short one."))
+    ui.send("/compact")
+    tab = ui.visit("Context")
+    row(tab, "by DSH").click()
+    expect(ui.dialog).to_contain_text("The host's summary.")
+    assert ui.ask("turn", turn=3)["tree"] is None
 
 
 def test_empty_views_say_what_to_do(ui):

@@ -89,14 +89,24 @@ def test_search_filters_pages_and_what_stands_beside_them(ui):
 
     button(tab, "Next page").click()
     expect(titles).to_have_text(["数据库使用连接池", "Prices are strings"])
+    tab.get_by_role("searchbox").press_sequentially("prices /strings", delay=90)  # across a poll
+    expect(titles).to_have_text(["Prices are strings"])
+    expect(tab.get_by_role("searchbox")).to_have_value("prices /strings")
+    expect(tab.get_by_role("searchbox")).to_be_focused()
     tab.get_by_role("searchbox").fill("连接")
     expect(titles).to_have_text(["数据库使用连接池"])
     tab.get_by_role("searchbox").fill("")
-    for label, choice, anything in (("Type", "contract", ""), ("Module", "api", ""), ("Status", "breaking", "")):
+    for label, choice in (("Type", "contract"), ("Module", "api"), ("Status", "breaking")):
         expect(titles).to_have_count(15)
         tab.get_by_role("combobox", name=label).select_option(choice)
         expect(titles).to_have_text(["Prices are strings"])
-        tab.get_by_role("combobox", name=label).select_option(anything)
+        tab.get_by_role("combobox", name=label).select_option("")
+    expect(titles).to_have_count(15)
+    button(tab, "Next page").click()
+    row(region(tab, "Entries"), "Prices are strings").click()
+    button(tab, "#money").click()
+    expect(titles).to_have_text(["Prices are strings"])
+    button(tab, "Clear the tag").click()
 
     expect(titles).to_have_count(15)
     top = tab.bounding_box()["y"]

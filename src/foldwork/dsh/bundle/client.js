@@ -36,6 +36,7 @@ window.__ModuleLoader__.load({
       #lastReply = ''
       #isLive = true
       #reads = 0
+      #typing = {}
 
       constructor(request, stateKey, redraw) {
         Object.assign(this, { request, stateKey, redraw })
@@ -84,8 +85,14 @@ window.__ModuleLoader__.load({
 
       /** Search as the user types, but not in the middle of an input method's word. */
       filter({ target: { name, value }, nativeEvent }, changes) {
-        clearTimeout(this.typing)
-        if (!nativeEvent.isComposing) this.typing = setTimeout(() => this.go({ ...changes, [name]: value }), TYPING_MS)
+        clearTimeout(this.#typing[name])
+        if (nativeEvent.isComposing) return
+        this.#typing[name] = setTimeout(() => this.go({ ...changes, [name]: value }), TYPING_MS)
+      }
+
+      /** "Saved" stops being true with the next keystroke. A refusal stays, as it says what to mend. */
+      edited() {
+        if (this.shown.outcome?.failed === false) this.#show({ outcome: null })
       }
 
       #show(changes) {
@@ -102,13 +109,15 @@ window.__ModuleLoader__.load({
         dialog.querySelector('.fw-form :required')?.focus()
         return () => dialog.close() // gives the focus back
       }, [])
-      return h('dialog', { ...props, ref, onKeyDown: (event) => event.stopPropagation() }) // Escape is also the host's "stop"
+      // Keys pressed in here, Escape above all, are not for the host's shortcuts.
+      return h('dialog', { ...props, ref, onKeyDown: (event) => event.stopPropagation() })
     }
 
     const valuesOf = (form) => Object.fromEntries([...form.elements].filter(({ name }) => name)
       .map(({ name, type, checked, value }) => [name, type === 'checkbox' ? checked : value]))
 
-    const reveal = (element) => element && queueMicrotask(() => element.scrollIntoView({ block: 'nearest' }))
+    const reveal = (element) => element && queueMicrotask(() => // once its dialog is open
+      (element.querySelector('mark') ?? element).scrollIntoView({ block: 'center' }))
 
     function draw(node, link) {
       if (!Array.isArray(node)) return node
@@ -119,6 +128,7 @@ window.__ModuleLoader__.load({
       }
       if (props['aria-current'] === true) props.ref = reveal
       if (tag === 'form' && act) {
+        props.onInput = () => link.edited()
         props.onSubmit = (event) => {
           event.preventDefault()
           link.act(act, valuesOf(event.target))

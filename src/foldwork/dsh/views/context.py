@@ -1,7 +1,5 @@
 """The Context view: what folding saved, the folds, search over the history, and what we told the model."""
 
-import re
-
 from foldwork.dsh.views.chart import chart, legend
 from foldwork.dsh.views.elements import Child, Element, el, group
 from foldwork.dsh.views.fold import fold_dialog, opening, seen_now, steps_of
@@ -13,6 +11,7 @@ from foldwork.dsh.views.widgets import (
     disclosure,
     empty,
     facts,
+    marked,
     muted,
     paged,
     search_box,
@@ -135,14 +134,13 @@ def _matches(page: Page, history: History) -> Child:
     found = history.search.find(query, limit)
     if not found.hits:
         return empty(tr("No match.", "没有匹配。"), tr("Try fewer or other words.", "请减少或更换关键词。"))
-    terms = re.compile(f"({'|'.join(map(re.escape, [query] if found.is_exact else query.split()))})", re.I)
+    terms = [query] if found.is_exact else query.split()
 
     def row(hit: Hit) -> Element:
         place = tr(f"Fold {hit.fold}, message {hit.position}", f"折叠 {hit.fold}，第 {hit.position} 条消息")
         link = el("button.link", place, go=opening(hit.fold, hit.position))
-        pieces = [el("mark", piece) if index % 2 else piece for index, piece in enumerate(terms.split(hit.text))]
         where = link if hit.fold else tr("Still in the context", "仍在上下文中")
-        return el("li", muted(where, f" · {hit.speaker}"), verbatim(pieces))
+        return el("li", muted(where, f" · {hit.speaker}"), verbatim(marked(hit.text, terms)))
 
     more = button(tr("Show more", "显示更多"), go={"hits": str(limit + ROWS)})
     narrow = muted(tr("There are more matches. Narrow the search.", "还有更多匹配，请缩小搜索范围。"))

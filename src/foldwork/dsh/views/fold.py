@@ -2,9 +2,21 @@
 
 import bisect
 
-from foldwork.dsh.views.elements import Changes, Child, Element, el
+from foldwork.dsh.views.elements import Changes, Element, el
 from foldwork.dsh.views.page import Page
-from foldwork.dsh.views.widgets import counted, dialog, empty, facts, muted, pager, segments, short, verbatim, window
+from foldwork.dsh.views.widgets import (
+    counted,
+    dialog,
+    empty,
+    facts,
+    marked,
+    muted,
+    pager,
+    segments,
+    short,
+    verbatim,
+    window,
+)
 from foldwork.folding.folds import Fold, is_fold_message
 from foldwork.folding.history import History
 from foldwork.folding.layout import Piece
@@ -51,8 +63,8 @@ def fold_dialog(page: Page, history: History) -> Element | None:
         counted(len(fold.messages), "message", "条消息"),
         f"{short(fold.tokens)} tokens",
     )
-    body = _originals(page, fold) if side == "original" else _seen(history, fold)
-    return dialog(fold.title, about, opening(None), segments("side", sides, side), body)
+    pages, body = _originals(page, fold) if side == "original" else (None, _seen(history, fold))
+    return dialog(fold.title, about, opening(None), el(".toolbar", segments("side", sides, side), pages), body)
 
 
 def _stands_for(history: History, piece: Piece, fold: Fold) -> bool:
@@ -63,24 +75,28 @@ def _stands_for(history: History, piece: Piece, fold: Fold) -> bool:
     return bool(piece.get("fold") == fold.number)
 
 
-def _seen(history: History, fold: Fold) -> Child:
-    return [verbatim(text) for text in seen_now(history, fold)] or empty(
+def _seen(history: History, fold: Fold) -> Element:
+    nothing = empty(
         tr("Nothing of this fold is left in the context.", "上下文中已没有此折叠的内容。"),
         tr("The model can still read it with fold_recall.", "模型仍可通过 fold_recall 读取。"),
     )
+    return el(".messages", [verbatim(text) for text in seen_now(history, fold)] or nothing)
 
 
-def _originals(page: Page, fold: Fold) -> Child:
-    """Paged by parts, so that one huge result is no burden and none of it is out of reach."""
-    texts = [exact_text(message) for message in fold.messages]
+def _originals(page: Page, fold: Fold) -> tuple[Element | None, Element]:
+    """A pager and its page. It counts parts, so that a huge result is no burden and none of it is out of reach."""
+    texts, query = [exact_text(message) for message in fold.messages], page["history"].strip()
     parts = [(n, start) for n, text in enumerate(texts, 1) for start in range(0, len(text) or 1, PART_CHARS)]
-    wanted = bisect.bisect_left(parts, (page.number("message"), 0)) if page["message"] else -1
-    start = page.number("part") if page["part"] else wanted
-    shown = window(start, len(parts), PARTS_PER_PAGE)
-    rows = []
-    for index in shown:
+    wanted = -1
+    if 1 <= (position := page.number("message")) <= len(texts):
+        match = max(0, texts[position - 1].lower().find(query.lower()))
+        wanted = bisect.bisect_right(parts, (position, match)) - 1
+    shown = window(page.number("part") if page["part"] else wanted, len(parts), PARTS_PER_PAGE)
+
+    def row(index: int) -> Element:
         position, offset = parts[index]
         label = facts(f"{position}. {speaker(fold.messages[position - 1])}", tr("continued", "续") if offset else "")
-        text = texts[position - 1][offset : offset + PART_CHARS]
-        rows.append(el("li", muted(label), verbatim(text), key=index, aria_current=index == wanted or None))
-    return pager("part", shown, len(parts), PARTS_PER_PAGE), el("ol.messages", rows, key=shown.start)
+        text = marked(texts[position - 1][offset : offset + PART_CHARS], [query] if index == wanted else [])
+        return el("li", muted(label), verbatim(text), aria_current=index == wanted or None)
+
+    return pager("part", shown, len(parts), PARTS_PER_PAGE), el("ol.messages", map(row, shown), key=shown.start)

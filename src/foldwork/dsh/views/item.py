@@ -103,7 +103,7 @@ def _decisions(detail: Detail) -> Child:
         case "blocked":
             return reply_form("answer", name, restore, requeue, cancel)
         case "pending" | "rejected":
-            return el(".toolbar", detail.card.waiting == tr("on hold", "先不排") and requeue, cancel)
+            return el(".toolbar", detail.card.on_hold and requeue, cancel)
     return None
 
 
@@ -134,7 +134,8 @@ def _delivery(page: Page, delivery: Delivery) -> Child:
     verdict = el("span.toolbar", muted(moment(delivery.time)), delivery.verdict and tag(*verdicts[delivery.verdict]))
     findings = paged(page, "findings", delivery.findings, FINDINGS, _finding)
     return (
-        section(tr("Delivery", "交付"), definitions(summary), delivery.output and el("ul", output), beside=verdict),
+        any(summary.values())
+        and section(tr("Delivery", "交付"), definitions(summary), delivery.output and el("ul", output), beside=verdict),
         section(tr("Findings", "发现的问题"), findings) if delivery.findings else None,
         delivery.diff and section(tr("Diff", "改动"), _diff(page, delivery.diff)),
     )

@@ -238,9 +238,12 @@ def _handoff(handoff: Handoff | None) -> Element:
             tr("Goal", "目标"): handoff.goal,
             tr("Next step", "下一步"): handoff.next_step,
             tr("Note", "备注"): handoff.note,
+            tr("Last asked", "最近指令"): handoff.instruction,
             tr("Open tasks", "进行中的任务"): bullets(handoff.tasks),
             tr("To-dos", "待办"): bullets(handoff.todos),
             tr("Questions", "未决问题"): bullets(handoff.questions),
+            tr("Breaking", "破坏性契约"): bullets(handoff.contracts),
+            tr("Decisions", "最近决策"): bullets(handoff.decisions),
             tr("Files", "文件"): bullets(handoff.files),
         }
     )

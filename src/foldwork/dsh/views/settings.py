@@ -12,6 +12,7 @@ from foldwork.dsh.views.dock import notices
 from foldwork.dsh.views.elements import Element, action, el, group
 from foldwork.dsh.views.page import Page
 from foldwork.dsh.views.widgets import alert, form, muted, section, select, text_input
+from foldwork.errors import Refusal
 from foldwork.settings import Settings
 from foldwork.settings.file import BadSettings, config_path, load_settings, save_settings, stored_settings
 from foldwork.settings.keys import Values, flattened, setting_fields
@@ -54,7 +55,10 @@ def save(home: Path, typed: Mapping[str, Any]) -> str:
     }
     if not changes:
         return tr("Nothing has changed.", "没有更改。")
-    save_settings(home, changes)
+    try:
+        save_settings(home, changes)
+    except BadSettings as bad:  # the fault is in the form, not in the file
+        raise Refusal(str(bad).replace(f"{config_path(home)}: ", "")) from None
     if any(key.endswith(".enabled") for key in changes):
         return tr("Saved. Restart DSH to switch a part on or off.", "已保存。功能的开关需重启 DSH 后生效。")
     return tr("Saved, and in force now.", "已保存，立即生效。")

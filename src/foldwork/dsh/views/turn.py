@@ -6,7 +6,7 @@ from foldwork.dsh.views.page import Page
 from foldwork.dsh.views.widgets import icon, short
 from foldwork.text import tr
 
-TITLES = 3
+TITLES = 2
 
 
 def draw(page: Page) -> Element | None:

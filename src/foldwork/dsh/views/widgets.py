@@ -1,5 +1,6 @@
 """The pieces that several views are made of. Their looks are in `bundle/client.css`."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal, TypeVar
@@ -45,6 +46,13 @@ def facts(*texts: str | None) -> str:
 
 def verbatim(*text: Child) -> Element:
     return el("pre.verbatim", *text, tabIndex=0)
+
+
+def marked(text: str, terms: Sequence[str]) -> Child:
+    if not any(terms):
+        return text
+    pieces = re.split(f"({'|'.join(map(re.escape, terms))})", text, flags=re.I)
+    return [el("mark", piece) if index % 2 else piece for index, piece in enumerate(pieces)]
 
 
 def alert(text: str) -> Element:
