@@ -235,7 +235,7 @@ def test_a_pool_of_dsh_task_suite_opens_in_place(plain):
         "T-004": ("decision", "按什么排序？"),
         "T-005": ("blocked", "H-001: 申请证书"),
         "T-006": ("pending", "on hold"),
-        "T-007": ("in-progress", ""),
+        "T-007": ("in-progress", "nobody has claimed it; pick or requeue it"),
     }
     assert (plain.show("T-002").drafted, plain.show("T-003").acceptance) == (True, "能导入")
     assert plain.board.read_text("utf-8") == TASK_SUITE_BOARD

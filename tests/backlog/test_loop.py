@@ -259,3 +259,18 @@ def test_workers_in_code_mode(rig):
     night.run()
     assert "In progress: T-001" in night.requests["T-001"][-1].results[0]
     assert night.project.files() == before and night.project.show("T-001").delivery.changed_files == ["draft.py"]
+
+
+@pytest.mark.parametrize("mode", ["git", "file"])
+def test_files_that_move_with_their_folder_are_the_workers(night_in, mode):
+    night = night_in(mode)
+    project = night.project
+    project.write({"old/page.txt": "A page.\n"})
+    project.commit("A folder", "old")
+    project.add("Rename the folder")
+    before = project.files()
+    move = "git mv old new && git commit -m T-001" if mode == "git" else "mv old new"
+    night.plan("T-001", bash(move), report("GATE_PENDING_REVIEW"))
+    night.run()
+    assert (project.kinds("T-001"), project.files()) == ({"review-gate"}, before)
+    assert project.show("T-001").delivery.changed_files == ["new/page.txt", "old/page.txt"]

@@ -2,9 +2,9 @@
 
 import re
 
-from foldwork.backlog.board import Item
 from foldwork.backlog.notes import Label
 from foldwork.backlog.planning import Plan, recall_dependants
+from foldwork.backlog.rows import Item
 from foldwork.backlog.state import State
 from foldwork.backlog.words import Column, Status, read_id
 from foldwork.errors import Refusal

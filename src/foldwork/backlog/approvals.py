@@ -2,8 +2,8 @@
 
 from foldwork.backlog import parking
 from foldwork.backlog.archive import Fact
-from foldwork.backlog.board import Item
 from foldwork.backlog.notes import Label
+from foldwork.backlog.rows import Item
 from foldwork.backlog.site import Site
 from foldwork.backlog.state import State
 from foldwork.backlog.words import Status

@@ -1,15 +1,26 @@
 """backlog.md: items by priority, open decisions, manual blockers, and the next free ids."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
 
 from foldwork.backlog import notes
 from foldwork.backlog.notes import Label
+from foldwork.backlog.rows import (
+    NOTHING,
+    Blocker,
+    Entry,
+    Item,
+    Layout,
+    is_blank,
+    is_placeholder,
+    layout_of,
+    read_blocker,
+    read_item,
+)
 from foldwork.backlog.tables import Document, Row, Table
 from foldwork.backlog.words import (
-    BLANKS,
     EMPTY,
     PRIORITIES,
     BlockerStatus,
@@ -21,7 +32,6 @@ from foldwork.backlog.words import (
     id_number,
     plain,
     read_id,
-    read_ids,
 )
 from foldwork.errors import Refusal
 from foldwork.storage.frontmatter import Unreadable, check_merged
@@ -32,67 +42,10 @@ COLUMNS = {Heading[priority]: ITEM_COLUMNS for priority in PRIORITIES} | {
     Heading.DECISIONS: (Column.ITEM, Column.QUESTION, Column.OPTIONS, Column.SINCE),
     Heading.BLOCKERS: (Column.NUMBER, Column.DESCRIPTION, Column.BLOCKS, Column.STATUS),
 }
-NOTHING = ("none", "暂无")
-
-_STATUSES = Status.spellings()
-_BLOCKER_STATUSES = BlockerStatus.spellings()
 _HEADINGS = {plain(spelling.partition(" — ")[0]): heading for heading in Heading for spelling in heading.value}
 _HEADING = re.compile(rf"\W*({'|'.join(sorted(_HEADINGS, key=len, reverse=True))})(?![a-z0-9])")
 _COUNTER = re.compile(r"((?:next free[a-z ]*|下一个可用\s*(?:ID)?)\s*[:：]\s*\**)([TH])-(\d{1,9})", re.IGNORECASE)
-
-Layout = dict[Column, int]
-
-
-@dataclass(slots=True, eq=False)
-class Entry:
-    """A row whose cells are known by their column."""
-
-    row: Row
-    layout: Layout
-
-    def get(self, column: Column) -> str:
-        text = self.row.get(self.layout[column])
-        return "" if text in BLANKS else text
-
-    def set(self, column: Column, text: str) -> None:
-        if self.get(column) != text:
-            self.row.set(self.layout[column], " ".join(text.split()) or EMPTY)
-
-
-@dataclass(slots=True, eq=False)
-class Item(Entry):
-    id: str
-    priority: Priority
-    status: Status
-
-    @property
-    def title(self) -> str:
-        return self.get(Column.TITLE)
-
-    @property
-    def module(self) -> str:
-        return self.get(Column.MODULE)
-
-    @property
-    def deps(self) -> list[str]:
-        return read_ids(self.get(Column.DEPS))
-
-    @property
-    def note(self) -> str:
-        return self.get(Column.NOTE)
-
-    def clause(self, label: Label) -> str:
-        return notes.value_of(self.note, label)
-
-
-@dataclass(slots=True, eq=False)
-class Blocker(Entry):
-    id: str
-    is_open: bool
-
-    @property
-    def blocks(self) -> list[str]:
-        return read_ids(self.get(Column.BLOCKS))
+_VERSION = re.compile(r"\n<!-- foldwork board, version (\d+)")
 
 
 @dataclass(eq=False)
@@ -116,6 +69,9 @@ class Board:
     def parse(cls, text: str, language: Language = "en") -> "Board":
         """`language` is used only if the file does not show its own."""
         check_merged(text.removeprefix("\ufeff"))
+        if (version := _VERSION.search(text)) and version[1] != "1":
+            reason = tr("a newer foldwork wrote this board; upgrade", "此看板由更新版本的 foldwork 写入，请升级")
+            raise Unreadable(reason, text.count("\n", 0, version.end()) + 1)
         board = cls(Document(text), language)
         for table in board.document.tables:
             board._read_table(table)
@@ -127,7 +83,7 @@ class Board:
     def _read_table(self, table: Table) -> None:
         matches = (_HEADING.match(plain(text)) for text in table.headings)
         heading = next((_HEADINGS[found[1]] for found in matches if found), None)
-        layout = heading and _layout(table, COLUMNS[heading])
+        layout = heading and layout_of(table, COLUMNS[heading])
         if not heading or not layout:  # the user's own table, to which rows may have been moved
             for row in table.rows:
                 self.reserve(read_id(row.get(0)))
@@ -136,14 +92,14 @@ class Board:
             self.language = "en" if table.header.get(layout[COLUMNS[heading][1]]).isascii() else "zh"
         self._tables.setdefault(heading, []).append((table, layout))
         for row in table.rows:
-            if _is_blank(row, layout[COLUMNS[heading][0]]):
+            if is_blank(row, layout[COLUMNS[heading][0]]):
                 continue
             if heading is Heading.DECISIONS:
                 self.decisions.append(Entry(row, layout))
             elif heading is Heading.BLOCKERS:
-                self._file(_read_blocker(row, layout))
+                self._file(read_blocker(row, layout))
             else:
-                self._file(_read_item(row, layout, PRIORITIES[int(heading.name[1])], table))
+                self._file(read_item(row, layout, PRIORITIES[int(heading.name[1])], table))
 
     def _file(self, entry: Item | Blocker) -> None:
         if not entry.id:
@@ -266,7 +222,7 @@ class Board:
         rows = [row for row in (*table.rows, *table.added) if not row.is_removed]
         if table.added:
             for row in rows:
-                row.is_removed = len(rows) > 1 and _is_placeholder(row, layout[columns[0]])
+                row.is_removed = len(rows) > 1 and is_placeholder(row, layout[columns[0]])
         elif not rows and table.rows:
             table.added.append(Row([EMPTY, self.say(*NOTHING), *[""] * (len(layout) - 2)]))
         if table.header and max(layout.values()) >= len(table.header.cells):
@@ -274,74 +230,3 @@ class Board:
             self.document.widen(
                 table, [c.spelt(self.language) for c in columns if len(table.header.cells) <= layout[c] < width]
             )
-
-
-def _layout(table: Table, columns: tuple[Column, ...]) -> Layout | None:
-    """Columns are found by name, or else by position. None for a table that is about something else."""
-    names = [plain(cell) for cell in table.header.cells] if table.header else []
-    named = {
-        column: index
-        for column in columns
-        for index, name in reversed(list(enumerate(names)))
-        if name in map(plain, column.value)
-    }
-    if columns[0] in named and columns[1] in named:
-        missing = (column for column in columns if column not in named)
-        return named | {column: index for index, column in enumerate(missing, len(names))}
-    if names and len(names) < len(columns) and not any(read_id(row.get(0)) for row in table.rows):
-        return None
-    return {column: index for index, column in enumerate(columns)}
-
-
-def _filled(row: Row) -> Iterator[str]:
-    return (cell for cell in row.cells if cell not in BLANKS)
-
-
-def _is_placeholder(row: Row, id_column: int) -> bool:
-    return row.get(id_column) in BLANKS and [cell.lower() for cell in _filled(row)] in ([word] for word in NOTHING)
-
-
-def _is_blank(row: Row, id_column: int) -> bool:
-    return row.get(id_column) in BLANKS and (_is_placeholder(row, id_column) or not any(_filled(row)))
-
-
-def _read_item(row: Row, layout: Layout, priority: Priority, table: Table) -> Item:
-    if not (id := _read_own_id(row, layout[Column.ID], "T")) and row.get(layout[Column.TITLE]) in BLANKS:
-        raise Unreadable(tr("this row has no title", "此行没有任务标题"), row.number)
-    if (surplus := len(row.cells) - len(table.header.cells if table.header else layout)) > 0:
-        _rejoin(row, layout, surplus)
-    written = row.get(layout[Column.STATUS])
-    if (status := _STATUSES.get(written) or _STATUSES.get(plain(written))) is None:
-        known = ", ".join(status.spelt("en" if written.isascii() else "zh") for status in Status)
-        raise Unreadable(
-            tr(f'unknown status "{written}"; use one of: {known}', f"未知状态“{written}”，可用：{known}"), row.number
-        )
-    return Item(row, layout, id, priority, status)
-
-
-def _rejoin(row: Row, layout: Layout, surplus: int) -> None:
-    """Pipes typed without a backslash: those before the status belong to the title, the others to the note."""
-    title, status, note = layout[Column.TITLE], layout[Column.STATUS], layout[Column.NOTE]
-    shifts = range(surplus + 1) if title < status else ()
-    fitting = [shift for shift in shifts if plain(row.get(status + shift)) in _STATUSES]
-    shift = max(fitting, key=lambda shift: (bool(plain(row.get(status + shift))), shift), default=0)
-    row.join(title, shift)
-    if note == len(row.cells) - 1 - (surplus - shift):
-        row.join(note, surplus - shift)
-
-
-def _read_blocker(row: Row, layout: Layout) -> Blocker:
-    id = _read_own_id(row, layout[Column.NUMBER], "H")
-    written = plain(row.get(layout[Column.STATUS]))
-    cleared = _BLOCKER_STATUSES.get(written) is BlockerStatus.CLEARED or written.startswith(BlockerStatus.CLEARED.value)
-    return Blocker(row, layout, id, not cleared)
-
-
-def _read_own_id(row: Row, column: int, letter: str) -> str:
-    written = row.get(column)
-    if (id := read_id(written)) and id[0] == letter:
-        return id
-    if written not in BLANKS and written.strip("?？") not in ("", f"{letter}-"):
-        english = f'"{written}" is not an id such as {letter}-001; leave the cell empty to get one'
-        raise Unreadable(tr(english, f"“{written}”不是形如 {letter}-001 的 ID；留空即可自动分配"), row.number)
-    return ""

@@ -5,11 +5,11 @@ import time
 
 from foldwork.acceptance.commands import detect
 from foldwork.backlog import approvals, inbox, notes, parking
-from foldwork.backlog.board import Item
 from foldwork.backlog.notes import Label
 from foldwork.backlog.places import STOP
 from foldwork.backlog.planning import QUEUED, Plan
 from foldwork.backlog.records import Claim, Delivery, Terms
+from foldwork.backlog.rows import Item
 from foldwork.backlog.site import Site
 from foldwork.backlog.state import State
 from foldwork.backlog.words import Status, read_ids
@@ -46,6 +46,7 @@ def claim_item(site: Site, id: str = "", *, manual: bool, interrupt: bool = Fals
         workspace = site.workspace(claim.mode)
         if not manual:
             workspace.check()
+        site.trace(claim).rest()
         workspace.begin(claim)
         if manual:  # nothing tells us when such a worker acts, so it may at any time
             site.trace(claim).work()
@@ -53,7 +54,7 @@ def claim_item(site: Site, id: str = "", *, manual: bool, interrupt: bool = Fals
             state.board.set_status(item := _choose(state, item.id), Status.IN_PROGRESS)
             state.board.drop_clause(item, Label.PARKED)
             state.records.interrupted.pop(item.id, None)
-            state.records.claim = claim
+            state.records.claim, state.records.reported = claim, [] if manual else state.records.reported
             state.log(item.id, "CLAIMED", item.title, f"{claim.mode} {claim.base[:8]}")
         return _get_going(site, claim)
 
@@ -127,6 +128,15 @@ def give_up(site: Site, id: str, result: str, conclude: parking.Conclude) -> Non
         _check_not_the_loops(state)
         if (claim := state.records.claim) and claim.item == id and claim.leaving is None:
             _abandon(site, claim, result, conclude)
+        tidy(site)
+
+
+def recover(site: Site) -> Site:
+    """If a kill came while work was being parked, finish that."""
+    if (claim := site.pool.read().records.claim) and claim.leaving:
+        with site.holding_tree():
+            tidy(site)
+    return site
 
 
 def tidy(site: Site) -> None:
@@ -184,10 +194,9 @@ def _choose(state: State, id: str) -> Item:
         if item := next(plan.ready(), None):
             return item
         raise NothingReady(tr("No item is ready.", "没有可以开始的任务。"))
-    item, claim = state.board.item(id), state.records.claim
-    is_orphan = item.status is Status.IN_PROGRESS and not (claim and claim.item == item.id)
-    reason = plan.obstacle(item) or plan.waiting(item)
-    if reason or not (item.status in QUEUED or is_orphan):
+    item = state.board.item(id)
+    reason = plan.obstacle(item) if plan.is_unclaimed(item) else plan.waiting(item)
+    if reason or not (item.status in QUEUED or plan.is_unclaimed(item)):
         reason = reason or item.status.spelt(state.board.language)
         raise Refusal(tr(f"{item.id} cannot start: {reason}.", f"{item.id} 无法开始：{reason}。"))
     return item

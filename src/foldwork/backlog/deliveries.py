@@ -8,11 +8,11 @@ from datetime import date
 from enum import Enum, auto
 
 from foldwork.backlog import inbox, judging, parking
-from foldwork.backlog.board import Item
 from foldwork.backlog.entry import Draft, derive
 from foldwork.backlog.notes import Label
 from foldwork.backlog.records import Claim, Delivery, Remark
 from foldwork.backlog.reports import BadReport, Report, Result, read_report
+from foldwork.backlog.rows import Item
 from foldwork.backlog.site import Site
 from foldwork.backlog.state import State
 from foldwork.backlog.words import Column, Status

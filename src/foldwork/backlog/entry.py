@@ -1,14 +1,15 @@
 """New items: checked, numbered and put on the board, all of them or none."""
 
+import functools
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from foldwork.backlog import notes
 from foldwork.backlog.archive import Fact
-from foldwork.backlog.board import Item
 from foldwork.backlog.notes import Label
 from foldwork.backlog.planning import in_cycles
+from foldwork.backlog.rows import Item
 from foldwork.backlog.state import State
 from foldwork.backlog.words import Column, Priority, Status, format_id, read_id, read_ids
 from foldwork.errors import BadArguments, Refusal
@@ -182,6 +183,7 @@ def _depth(state: State, id: str) -> int:
     return int(written) if written.isdecimal() else 0
 
 
+@functools.lru_cache(100_000)  # the inbox enters its files one by one
 def _key(title: str) -> str:
     """Titles are the same if they differ only in case, width, spacing or a closing stop."""
     return " ".join(unicodedata.normalize("NFKC", title).casefold().split()).rstrip(".。!")

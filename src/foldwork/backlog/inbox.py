@@ -54,7 +54,9 @@ def merge(state: State, settings: BacklogSettings) -> Merged:
         if file in state.writes:
             continue
         try:
-            text = read_text(state.places.file(f"{INBOX}/{file.name}"))
+            if file.is_symlink():  # its time would not tell who wrote what it leads to
+                raise Refusal(tr("a link; copy the file here instead", "这是链接，请改为复制文件"))
+            text = read_text(file)
             _merge_one(state, file, text, settings, merged)
         except (Refusal, OSError) as refusal:
             merged.problems.append(f"{INBOX}/{file.name}: {refusal}")
@@ -68,7 +70,7 @@ def merge(state: State, settings: BacklogSettings) -> Merged:
 
 
 def _merge_one(state: State, file: Path, text: str, settings: BacklogSettings, merged: Merged) -> None:
-    claim = state.running
+    claim = state.records.claim  # also a halted one, whose worker may have left a file just before
     is_posted = state.records.posted.get(file.name) == _digest(text)
     suspect = claim if claim and not is_posted and not Trace(state.places.trace(claim)).is_quiet(file) else None
     try:

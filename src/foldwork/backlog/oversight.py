@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from foldwork.backlog import notes
 from foldwork.backlog.archive import Archive
-from foldwork.backlog.board import Board, Item
+from foldwork.backlog.board import Board
 from foldwork.backlog.notes import Label
 from foldwork.backlog.places import ARCHIVE, AUTO, BOARD
 from foldwork.backlog.planning import QUEUED
 from foldwork.backlog.records import Claim
+from foldwork.backlog.rows import Item
 from foldwork.backlog.state import State
 from foldwork.backlog.trace import Trace
 from foldwork.backlog.words import Column, Status

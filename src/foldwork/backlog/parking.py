@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection
 
 from foldwork.acceptance.running.copies import remove
 from foldwork.backlog import inbox
-from foldwork.backlog.board import Item
 from foldwork.backlog.notes import Label
 from foldwork.backlog.records import Claim, Delivery, Remark
+from foldwork.backlog.rows import Item
 from foldwork.backlog.site import Site
 from foldwork.backlog.state import State
 from foldwork.backlog.workspaces.git import Diverged

@@ -1,6 +1,7 @@
 """Where a pool's files are: in the project for people to edit, and in the home folder where a worker cannot."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from foldwork.backlog.records import Claim
@@ -34,7 +35,12 @@ class Places:
 
     def is_own(self, path: str) -> bool:
         """Whether a path of the project is one of foldwork's files, which are never part of a delivery."""
-        return path.startswith(".dsh/") or any((self.root / path).is_relative_to(self.folder / n) for n in OWN_NAMES)
+        return f"{path}/".startswith(self._own)
+
+    @cached_property
+    def _own(self) -> tuple[str, ...]:
+        folder = self.folder.relative_to(self.root).as_posix()
+        return (".dsh/", *(f"{folder}/{name}/" for name in OWN_NAMES))
 
     def sealed(self, name: str) -> Path:
         """A file as foldwork last wrote it, while a claim runs."""

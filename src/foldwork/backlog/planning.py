@@ -8,9 +8,9 @@ from functools import cached_property
 
 from foldwork.backlog import notes
 from foldwork.backlog.archive import Fact
-from foldwork.backlog.board import Blocker, Item
 from foldwork.backlog.notes import Label
 from foldwork.backlog.records import Remark
+from foldwork.backlog.rows import Blocker, Item
 from foldwork.backlog.state import State
 from foldwork.backlog.words import Column, Status, read_id, read_ids
 from foldwork.text import tr
@@ -36,9 +36,16 @@ class Plan:
 
     def waiting(self, item: Item) -> str:
         """Why an item cannot start, or "" if it can or has no need to."""
+        if self.is_unclaimed(item):
+            return tr("nobody has claimed it; pick or requeue it", "无人认领；请 pick 或 requeue")
         if item.status not in (*QUEUED, Status.BLOCKED, Status.DECISION):
             return ""
         return self.obstacle(item) or (tr("on hold", "先不排") if notes.is_on_hold(item.note) else "")
+
+    def is_unclaimed(self, item: Item) -> bool:
+        """Whether the board says "in progress" on its own, as after a hand edit or another tool's claim."""
+        claim = self.state.records.claim
+        return item.status is Status.IN_PROGRESS and not (claim and claim.item == item.id)
 
     def obstacle(self, item: Item) -> str:
         if question := self._questions.get(item.id):

@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from foldwork.backlog.archive import Archive, Archived, Fact
-from foldwork.backlog.board import Board, Item
+from foldwork.backlog.board import Board
 from foldwork.backlog.notes import Label
 from foldwork.backlog.places import Places
 from foldwork.backlog.records import Claim, Delivery, Records, Remark
+from foldwork.backlog.rows import Item
 from foldwork.backlog.trace import Trace
 from foldwork.backlog.words import Column, Status, read_priority
 from foldwork.text import one_line
@@ -39,8 +40,8 @@ class State:
         """Tell the requester of an edit that was not taken. If the worker may have made it, it cannot pass."""
         self.records.reported = [*self.records.reported, text][-REPORTS_KEPT:]
         self.log("NOT TAKEN", text)
-        if blame and self.running:
-            self.running.doubts.append(Remark(kind="board-edited", reason=text, weight="review"))
+        if blame and self.records.claim:
+            self.records.claim.doubts.append(Remark(kind="board-edited", reason=text, weight="review"))
 
     def halt(self, reason: str) -> None:
         if claim := self.running:

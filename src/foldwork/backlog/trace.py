@@ -4,6 +4,7 @@ A worker changes files only while one of its tools runs. So we note when that is
 compare it with the time of a file's last change.
 """
 
+import contextlib
 import fnmatch
 import json
 import math
@@ -11,10 +12,10 @@ import os
 import re
 import time
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from foldwork.storage.files import make_private
 
@@ -44,6 +45,30 @@ class _Span:
         return spelt_out or any(fnmatch.fnmatchcase(name, pattern) for pattern in self.patterns)
 
 
+@dataclass
+class _Events:
+    began: float = math.inf
+    spans: list[_Span] = field(default_factory=list)
+    edited: set[str] = field(default_factory=set)
+
+    def add(self, event: dict[str, Any]) -> None:
+        self.began = min(self.began, event["time"])
+        is_open = bool(self.spans) and self.spans[-1].end == math.inf
+        if "text" in event:
+            if not is_open:
+                self.spans.append(_Span(event["time"]))
+            self.spans[-1].text += "\n" + event["text"]
+            self.edited.update(event["edited"])
+        elif is_open:
+            self.spans[-1].end = event["time"]
+
+
+def _changed(file: Path) -> float:
+    """Unlike the modification time, the change time cannot be set. Windows has none."""
+    status = file.lstat()
+    return status.st_mtime if os.name == "nt" else status.st_ctime
+
+
 class Trace:
     """Appended to as things happen, so that it outlives a kill. An instance reads the file once."""
 
@@ -63,49 +88,38 @@ class Trace:
         return os.path.lexists(file) and self._span_of(file) is None
 
     def author(self, root: Path, path: str, listed: Collection[str] = ()) -> Author:
-        """`listed` holds the paths that the worker's report calls its own."""
-        file, (spans, edited) = root / path, self._read
-        is_claimed = path in listed or str(file) in edited
-        if not os.path.lexists(file):
-            names = [file.name, *(Path(path).parent.parts if not file.parent.exists() else ())]
-            is_named = any(span.mentions(name) for span in spans for name in names)
+        """Who made a file differ from the base. `listed` holds the paths that the worker calls its own."""
+        file, events = root / path, self._read
+        is_claimed = path in listed or str(file) in events.edited
+        # A deleted file has no time, and one that moved with its folder has kept its old one.
+        if not os.path.lexists(file) or _changed(file) < events.began - CLOCK_SLACK:
+            is_gone_alone = not os.path.lexists(file) and file.parent.exists()
+            names = [file.name] if is_gone_alone else path.split("/")
+            is_named = any(span.mentions(name) for span in events.spans for name in names)
             return "worker" if is_claimed or is_named or EVERYTHING in listed else "unclear"
         if span := self._span_of(file):
             return "worker" if is_claimed or span.mentions(file.name) or EVERYTHING in listed else "unclear"
-        return "unclear" if is_claimed or any(span.mentions(file.name) for span in spans) else "user"
+        return "unclear" if is_claimed or any(span.mentions(file.name) for span in events.spans) else "user"
 
     def has_quoted(self, text: str, around: float) -> bool:
         """Whether a call at about that time held `text` between quotation marks or on a line of its own."""
         quoted = re.compile(rf"['\"\n]{re.escape(text)}['\"\n]")
-        return any(span.start - 1 <= around <= span.end and quoted.search(span.text) for span in self._read[0])
+        return any(span.start - 1 <= around <= span.end and quoted.search(span.text) for span in self._read.spans)
 
     def _span_of(self, file: Path) -> _Span | None:
-        status = file.lstat()
-        # Unlike the modification time, the change time cannot be set. Windows has none.
-        changed = status.st_mtime if os.name == "nt" else status.st_ctime
+        changed = _changed(file)
         # Some file systems keep only whole seconds.
         slack = CLOCK_SLACK if changed % 1 else 2
-        during = [span for span in self._read[0] if span.start - slack <= changed <= span.end]
+        during = [span for span in self._read.spans if span.start - slack <= changed <= span.end]
         return next((span for span in during if span.mentions(file.name)), during[0] if during else None)
 
     @cached_property
-    def _read(self) -> tuple[list[_Span], set[str]]:
-        spans: list[_Span] = []
-        edited: set[str] = set()
+    def _read(self) -> _Events:
+        events = _Events()
         for line in self.path.read_text("ascii").split("\n") if self.path.exists() else ():
-            try:
-                event = json.loads(line)
-            except ValueError:  # cut short by a kill
-                continue
-            is_open = bool(spans) and spans[-1].end == math.inf
-            if "text" in event:
-                if not is_open:
-                    spans.append(_Span(event["time"]))
-                spans[-1].text += "\n" + event["text"]
-                edited.update(event["edited"])
-            elif is_open:
-                spans[-1].end = event["time"]
-        return spans, edited
+            with contextlib.suppress(ValueError):  # cut short by a kill
+                events.add(json.loads(line))
+        return events
 
     def _append(self, event: dict[str, object]) -> None:
         make_private(self.path.parent)

@@ -12,11 +12,14 @@ EMPTY = "—"
 BLANKS = frozenset({"", EMPTY, "-", "–", "--", "——"})
 
 _ID = re.compile(r"[\s*`_]*([TH])\s*[-–—_]?\s*(\d{1,9})[\s*`_]*", re.IGNORECASE)
+_PLAIN_ID = re.compile(r"T-(?:[0-9]{3}|[1-9][0-9]{3,8})")
 _SEPARATORS = re.compile(r"[\s,，、;；]+")
 
 
 class Word(Enum):
     """A value is the English spelling, the Chinese one, and any others that people type."""
+
+    __hash__ = object.__hash__  # Enum's own is written in Python, and would take a tenth of a long listing
 
     def spelt(self, language: Language) -> str:
         spelling: str = self.value[language == "zh"]
@@ -87,7 +90,7 @@ def format_id(letter: str, number: int) -> str:
 
 def read_id(text: str) -> str | None:
     """`t1` and `**T-001**` are both `T-001`."""
-    if len(text) == 5 and text.startswith("T-") and text.isascii() and text[2:].isdigit():
+    if _PLAIN_ID.fullmatch(text):
         return text
     found = _ID.fullmatch(text)
     return format_id(found[1].upper(), int(found[2])) if found else None
@@ -97,6 +100,8 @@ def read_ids(text: str) -> list[str]:
     """A word that is no id stays as it is, so that it can be named as unknown."""
     if text in BLANKS:
         return []
+    if _PLAIN_ID.fullmatch(text):
+        return [text]
     words = (word for word in _SEPARATORS.split(text) if word not in BLANKS and word.lower() not in ("none", "无"))
     return list(dict.fromkeys(read_id(word) or word for word in words))
 

@@ -28,12 +28,13 @@ POLL_SECONDS = 0.1
 class Night(Result):
     message: str
     overview: Overview
+    is_interrupted: bool
 
     def text(self) -> str:
         return self.message
 
     def exit_status(self) -> int:
-        return 1 if self.overview.loop.is_fault else 0
+        return 1 if self.overview.loop.is_fault or self.is_interrupted else 0
 
 
 @operation("backlog run")
@@ -92,7 +93,7 @@ def run(
     if answer["kind"] == "error":
         raise Refusal(answer["text"])
     caller.progress(watcher.job.summary)
-    return Night(answer["text"], status(caller))
+    return Night(answer["text"], status(caller), not is_over)
 
 
 def _new_lines(log: Path) -> Iterator[list[str]]:

@@ -96,9 +96,14 @@ class GitWorkspace(Workspace):
                 remark("users-work-committed", "fail", reason)
             if path in dirty:
                 is_wiped = author == "unclear" and path not in loose and not claim.adopted
-                if not self._is_as_claimed(claim, path) and (author == "worker" or is_wiped):
+                if self._is_as_claimed(claim, path):
+                    continue
+                if author == "worker" or is_wiped:
                     own.append(path)
                     remark("users-work-changed", "review", "The user's uncommitted work was changed. It is put back.")
+                elif author == "unclear":
+                    earlier = self.places.snapshot(claim) / path
+                    remark("not-in-delivery", "pass", f"The user's file has changed since the claim. It was {earlier}.")
             elif path in loose and author == "worker":
                 own.append(path)
                 remark("uncommitted", "fail", "This change is not committed. Commit it or undo it.")

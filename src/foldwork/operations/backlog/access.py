@@ -34,6 +34,12 @@ def site_of(caller: Caller) -> "Site":
     )
 
 
+def recovered_site_of(caller: Caller) -> "Site":
+    from foldwork.backlog.claims import recover
+
+    return recover(site_of(caller))
+
+
 def check_not_worker(caller: Caller) -> None:
     if _is_agents_shell(caller):
         raise Refusal("From an agent's shell the backlog can only be read. The main agent has the backlog tool.")

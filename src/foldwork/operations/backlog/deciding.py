@@ -7,7 +7,7 @@ from pydantic import Field
 from foldwork.backlog.entry import MAX_TEXT
 from foldwork.backlog.words import Status
 from foldwork.errors import Refusal
-from foldwork.operations.backlog.access import check_requester, pool_of, site_of
+from foldwork.operations.backlog.access import check_requester, pool_of, recovered_site_of, site_of
 from foldwork.operations.backlog.reading import Id
 from foldwork.operations.base import Caller, Said, operation
 from foldwork.text import tr
@@ -29,7 +29,7 @@ def confirm(
 
     check_requester(caller, f"confirm {id}")
     id = pool_of(caller).read().board.item(id).id
-    if approve(site_of(caller), id, conclusion, gate):
+    if approve(recovered_site_of(caller), id, conclusion, gate):
         return Said(tr(f"{id} is confirmed and archived.", f"{id} 已确认并归档。"))
     return _when_free(id)
 
@@ -43,7 +43,7 @@ def review(caller: Caller, id: str, verdict: str) -> Said:
     if not is_approval(verdict):
         return reject(caller, id, verdict)
     id = pool_of(caller).read().board.item(id).id
-    if approve(site_of(caller), id, None, verdict):
+    if approve(recovered_site_of(caller), id, None, verdict):
         return Said(tr(f"{id} has passed. Its dependants can start.", f"{id} 已通过，依赖它的任务可以开始。"))
     return _when_free(id)
 
@@ -84,13 +84,13 @@ def cancel(caller: Caller, id: Id, reason: Text = "") -> Said:
     from foldwork.backlog import answers, claims
 
     check_requester(caller, f"cancel {id}")
-    recalled: list[str] = []
-    with pool_of(caller).edit() as state:
+    site, recalled = recovered_site_of(caller), []
+    with site.pool.edit() as state:
         item, claim = state.board.item(id), state.records.claim
         if not (is_claimed := bool(claim and claim.item == item.id)):
             recalled = answers.cancel(state, item, reason)
     if is_claimed:
-        claims.give_up(site_of(caller), item.id, "CANCELLED", lambda later, row: answers.cancel(later, row, reason))
+        claims.give_up(site, item.id, "CANCELLED", lambda later, row: answers.cancel(later, row, reason))
     return Said(tr(f"{item.id} is cancelled.", f"{item.id} 已取消。") + _recalled(recalled))
 
 

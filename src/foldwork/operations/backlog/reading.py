@@ -7,9 +7,9 @@ from pydantic import BeforeValidator, Field
 
 from foldwork.backlog import notes
 from foldwork.backlog.archive import Archived, Fact
-from foldwork.backlog.board import Item
 from foldwork.backlog.notes import Label
-from foldwork.backlog.planning import Plan
+from foldwork.backlog.planning import QUEUED, Plan
+from foldwork.backlog.rows import Item
 from foldwork.backlog.state import State
 from foldwork.backlog.words import Column, Priority, Status, plain, read_id, read_ids
 from foldwork.operations.backlog.access import pool_of
@@ -34,7 +34,7 @@ from foldwork.text import tr
 
 PAGE_FOR_AGENTS = 50
 LOG_LINES = 10
-AWAITING = ("decision", "review", "passed")
+AWAITING: tuple[ItemState, ...] = ("decision", "review", "passed")
 
 
 def _state_named(written: Any) -> Any:
@@ -130,37 +130,18 @@ def status(caller: Caller) -> Overview:
     plan, board, run, claim = Plan(state), state.board, state.records.run, state.records.claim
     counts = Counter(state_of(plan, item) for item in board.items.values())
     counts["done"] += sum(state.archived(id) is not None for id in state.archive.entries)
-    awaiting = [item for item in board.in_order() if state_of(plan, item) in AWAITING]
+    items = board.in_order()
+    awaiting = [item for name in AWAITING if counts[name] for item in items if state_of(plan, item) == name]
     first = next(plan.ready(), None)
     return Overview(
         exists=pool.exists,
         counts={name: counts[name] for name in LABELS},
-        loop=LoopView(
-            run.is_active,
-            run.request if run.is_active else "",
-            run.delivered,
-            run.max,
-            run.hours,
-            run.started,
-            "" if run.is_active else run.reason,
-            run.is_fault,
-        )
-        if run
-        else LoopView(),
-        claim=ClaimView(
-            claim.item,
-            claim.terms.title,
-            "halted" if claim.halted else "running",
-            claim.manual,
-            claim.attempt,
-            claim.started,
-            claim.halted,
-        )
-        if claim and claim.leaving is None
-        else None,
-        awaiting=[Card.of(plan, item) for item in sorted(awaiting, key=lambda i: AWAITING.index(state_of(plan, i)))],
+        loop=LoopView.of(run),
+        claim=ClaimView.of(claim) if claim and claim.leaving is None else None,
+        awaiting=[Card.of(plan, item) for item in (*awaiting, *filter(plan.is_unclaimed, items))],
         blockers=[BlockerCard.of(blocker) for blocker in board.blockers.values() if blocker.is_open],
         reported=state.records.reported,
+        on_hold=sum(item.status in QUEUED and notes.is_on_hold(item.note) for item in items),
         inbox=len(inbox.waiting(pool.places)),
         next=Card.of(plan, first) if first else None,
         log=pool.log_tail(LOG_LINES),

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from foldwork.backlog.places import STOP
 from foldwork.errors import Refusal
-from foldwork.operations.backlog.access import check_requester, pool_of, site_of
+from foldwork.operations.backlog.access import check_requester, pool_of, recovered_site_of, site_of
 from foldwork.operations.backlog.deciding import Text
 from foldwork.operations.backlog.reading import status
 from foldwork.operations.backlog.working import Picked, pick
@@ -47,7 +47,7 @@ def loop(
         return pick(caller, mode="auto")
     check_requester(caller, f"loop {step}")
     if step == "requeue":
-        id = claims.requeue(site_of(caller), id)
+        id = claims.requeue(recovered_site_of(caller), id)
         return Said(tr(f"{id} is in the queue.", f"{id} 已在队列中。"))
     if step in ("stop", "halt"):
         return _stop(caller, step, reason)

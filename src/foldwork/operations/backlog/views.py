@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from foldwork.backlog.archive import Archived, Fact
-from foldwork.backlog.board import Blocker, Item
-from foldwork.backlog.planning import Plan
-from foldwork.backlog.records import Delivery
+from foldwork.backlog.notes import is_on_hold
+from foldwork.backlog.planning import QUEUED, Plan
+from foldwork.backlog.records import Claim, Delivery, Run
+from foldwork.backlog.rows import Blocker, Item
 from foldwork.backlog.words import Column, Status, read_ids
 from foldwork.operations.base import Result
 from foldwork.text import one_line, tr
@@ -61,12 +62,15 @@ class Card:
     state: ItemState
     deps: list[str]
     waiting: str = ""
+    on_hold: bool = False
 
     @classmethod
     def of(cls, plan: Plan, item: Item | Archived) -> "Card":
         if isinstance(item, Item):
+            waiting = plan.waiting(item)
+            on_hold = bool(waiting) and item.status in QUEUED and is_on_hold(item.note)
             return cls(
-                item.id, item.title, item.priority, item.module, state_of(plan, item), item.deps, plan.waiting(item)
+                item.id, item.title, item.priority, item.module, state_of(plan, item), item.deps, waiting, on_hold
             )
         priority, module, deps = (item.facts.get(fact, "") for fact in (Fact.PRIORITY, Fact.MODULE, Fact.DEPS))
         return cls(item.id, item.title, priority, module, "done", read_ids(deps))
@@ -202,6 +206,13 @@ class LoopView:
     stopped_because: str = ""
     is_fault: bool = False
 
+    @classmethod
+    def of(cls, run: Run | None) -> "LoopView":
+        if run is None:
+            return cls()
+        request, reason = (run.request, "") if run.is_active else ("", run.reason)
+        return cls(run.is_active, request, run.delivered, run.max, run.hours, run.started, reason, run.is_fault)
+
     def text(self) -> str:
         done = tr(f"{self.delivered} of at most {self.max} delivered", f"已交付 {self.delivered} 项，上限 {self.max}")
         if self.running:
@@ -220,6 +231,11 @@ class ClaimView:
     attempt: int
     started: float
     note: str
+
+    @classmethod
+    def of(cls, claim: Claim) -> "ClaimView":
+        phase: Literal["running", "halted"] = "halted" if claim.halted else "running"
+        return cls(claim.item, claim.terms.title, phase, claim.manual, claim.attempt, claim.started, claim.halted)
 
     def text(self) -> str:
         if self.phase == "halted":
@@ -241,6 +257,7 @@ class Overview(Result):
     awaiting: list[Card]
     blockers: list[BlockerCard]
     reported: list[str]
+    on_hold: int
     inbox: int
     next: Card | None
     log: list[str]
@@ -255,6 +272,14 @@ class Overview(Result):
                 tr("Awaiting you (confirm, reject or answer):", "等你处理（confirm、reject 或 answer）："), awaiting
             ),
             [caveat()] if passed else [],
+            [
+                tr(
+                    f"{self.on_hold} on hold, until `loop requeue ID`.",
+                    f"{self.on_hold} 项先不排，用 `loop requeue ID` 放行。",
+                )
+            ]
+            if self.on_hold
+            else [],
             _titled(tr("Not taken:", "未采纳："), self.reported),
         )
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from foldwork.backlog.records import Claim, Delivery
 from foldwork.errors import BadArguments, Refusal
 from foldwork.operations.backlog import deciding
-from foldwork.operations.backlog.access import check_not_worker, pool_of, site_of
+from foldwork.operations.backlog.access import check_not_worker, pool_of, recovered_site_of, site_of
 from foldwork.operations.backlog.views import delivery_text
 from foldwork.operations.base import Caller, Result, operation
 from foldwork.text import tr
@@ -109,7 +109,7 @@ def accept(
         if not (id := id or item_named(report)):
             raise BadArguments(tr("Give the id of the item that you reviewed.", "请给出所复核任务的 id。"))
         return deciding.review(caller, id, review)
-    site = site_of(caller)
+    site = recovered_site_of(caller)
     if not report and not caller.is_agent:
         report = block(NONCE=deliveries.running_claim(site.pool.read(), manual=True).nonce, RESULT="DONE")
     outcome = deliveries.accept(site, report, manual=True, rollback=rollback)

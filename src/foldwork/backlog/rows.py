@@ -1,0 +1,151 @@
+"""The rows of the board's tables, read with patience for how people type them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from foldwork.backlog import notes
+from foldwork.backlog.notes import Label
+from foldwork.backlog.tables import Row, Table
+from foldwork.backlog.words import (
+    BLANKS,
+    EMPTY,
+    BlockerStatus,
+    Column,
+    Priority,
+    Status,
+    plain,
+    read_id,
+    read_ids,
+)
+from foldwork.storage.frontmatter import Unreadable
+from foldwork.text import tr
+
+NOTHING = ("none", "暂无")
+
+_STATUSES = Status.spellings()
+_BLOCKER_STATUSES = BlockerStatus.spellings()
+
+Layout = dict[Column, int]
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """A row whose cells are known by their column."""
+
+    row: Row
+    layout: Layout
+
+    def get(self, column: Column) -> str:
+        text = self.row.get(self.layout[column])
+        return "" if text in BLANKS else text
+
+    def set(self, column: Column, text: str) -> None:
+        if self.get(column) != text:
+            self.row.set(self.layout[column], " ".join(text.split()) or EMPTY)
+
+
+@dataclass(slots=True, eq=False)
+class Item(Entry):
+    id: str
+    priority: Priority
+    status: Status
+
+    @property
+    def title(self) -> str:
+        return self.get(Column.TITLE)
+
+    @property
+    def module(self) -> str:
+        return self.get(Column.MODULE)
+
+    @property
+    def deps(self) -> list[str]:
+        return read_ids(self.get(Column.DEPS))
+
+    @property
+    def note(self) -> str:
+        return self.get(Column.NOTE)
+
+    def clause(self, label: Label) -> str:
+        return notes.value_of(self.note, label)
+
+
+@dataclass(slots=True, eq=False)
+class Blocker(Entry):
+    id: str
+    is_open: bool
+
+    @property
+    def blocks(self) -> list[str]:
+        return read_ids(self.get(Column.BLOCKS))
+
+
+def layout_of(table: Table, columns: tuple[Column, ...]) -> Layout | None:
+    """Columns are found by name, or else by position. None for a table that is about something else."""
+    names = [plain(cell) for cell in table.header.cells] if table.header else []
+    named = {
+        column: index
+        for column in columns
+        for index, name in reversed(list(enumerate(names)))
+        if name in map(plain, column.value)
+    }
+    if columns[0] in named and columns[1] in named:
+        missing = (column for column in columns if column not in named)
+        return named | {column: index for index, column in enumerate(missing, len(names))}
+    if names and len(names) < len(columns) and not any(read_id(row.get(0)) for row in table.rows):
+        return None
+    return {column: index for index, column in enumerate(columns)}
+
+
+def _filled(row: Row) -> Iterator[str]:
+    return (cell for cell in row.cells if cell not in BLANKS)
+
+
+def is_placeholder(row: Row, id_column: int) -> bool:
+    return row.get(id_column) in BLANKS and [cell.lower() for cell in _filled(row)] in ([word] for word in NOTHING)
+
+
+def is_blank(row: Row, id_column: int) -> bool:
+    return row.get(id_column) in BLANKS and (is_placeholder(row, id_column) or not any(_filled(row)))
+
+
+def read_item(row: Row, layout: Layout, priority: Priority, table: Table) -> Item:
+    if not (id := _read_own_id(row, layout[Column.ID], "T")) and row.get(layout[Column.TITLE]) in BLANKS:
+        raise Unreadable(tr("this row has no title", "此行没有任务标题"), row.number)
+    if (surplus := len(row.cells) - len(table.header.cells if table.header else layout)) > 0:
+        _rejoin(row, layout, surplus)
+    written = row.get(layout[Column.STATUS])
+    if (status := _STATUSES.get(written) or _STATUSES.get(plain(written))) is None:
+        known = ", ".join(status.spelt("en" if written.isascii() else "zh") for status in Status)
+        raise Unreadable(
+            tr(f'unknown status "{written}"; use one of: {known}', f"未知状态“{written}”，可用：{known}"), row.number
+        )
+    return Item(row, layout, id, priority, status)
+
+
+def _rejoin(row: Row, layout: Layout, surplus: int) -> None:
+    """Pipes typed without a backslash: those before the status belong to the title, the others to the note."""
+    title, status, note = layout[Column.TITLE], layout[Column.STATUS], layout[Column.NOTE]
+    shifts = range(surplus + 1) if title < status else ()
+    fitting = [shift for shift in shifts if plain(row.get(status + shift)) in _STATUSES]
+    shift = max(fitting, key=lambda shift: (bool(plain(row.get(status + shift))), shift), default=0)
+    row.join(title, shift)
+    if note == len(row.cells) - 1 - (surplus - shift):
+        row.join(note, surplus - shift)
+
+
+def read_blocker(row: Row, layout: Layout) -> Blocker:
+    id = _read_own_id(row, layout[Column.NUMBER], "H")
+    written = plain(row.get(layout[Column.STATUS]))
+    cleared = _BLOCKER_STATUSES.get(written) is BlockerStatus.CLEARED or written.startswith(BlockerStatus.CLEARED.value)
+    return Blocker(row, layout, id, not cleared)
+
+
+def _read_own_id(row: Row, column: int, letter: str) -> str:
+    written = row.get(column)
+    if (id := read_id(written)) and id[0] == letter:
+        return id
+    if written not in BLANKS and written.strip("?？") not in ("", f"{letter}-"):
+        english = f'"{written}" is not an id such as {letter}-001; leave the cell empty to get one'
+        raise Unreadable(tr(english, f"“{written}”不是形如 {letter}-001 的 ID；留空即可自动分配"), row.number)
+    return ""
