@@ -134,7 +134,10 @@ def test_jest_and_vitest(tmp_path, command):
     project = Project(tmp_path, javascript("'use strict';", "expect({}).toBe({})", command))
     packages = next(up for up in Path(shutil.which(runner)).resolve().parents if up.name == "node_modules")
     (project.root / "node_modules").symlink_to(packages)
-    check_javascript(project.write(BREAK_JS).verify(command), runner)
+    types = {"half.test-d.ts": "test('type', () => { expectTypeOf(half(1)).toBeNumber(); });"}
+    report = project.write(BREAK_JS, types).verify(command)
+    check_javascript(report, runner)
+    assert "test-not-run" not in kinds(report)
 
 
 @pytest.mark.needs("go")

@@ -18,6 +18,7 @@ from foldwork.acceptance.running.outcomes import Outcome, Run, declared_name
 from foldwork.acceptance.trees import Changes
 
 PYTHON_TEST = re.compile(r"^(?P<fixture>.*fixture.*\n)?(?:def | {4}def (?=\w+\(self))(?P<name>test_\w+)", re.MULTILINE)
+TYPE_TESTS = re.compile(r"[.-]d\.[cm]?ts$")  # for the compiler, not the runner
 DEFINITION = re.compile(r"^(?:export |pub |async )*(?:def|class|function|func|fn|const) +(\w+)", re.MULTILINE)
 
 
@@ -96,7 +97,7 @@ class Absences:
         return test.declared_name not in self.declared(test.path) or test.declared_name in self.titles[test.path]
 
     def _unrun(self, path: str) -> dict[str, range]:
-        declared = self.declared(path)
+        declared = {} if TYPE_TESTS.search(path) else self.declared(path)
         # A title that is made at run time cannot be looked up. It shows as a test that nothing declares.
         if path in self.files_skipped or (_language(path) == ".js" and not self.titles[path] <= declared.keys()):
             return {}
