@@ -1,6 +1,6 @@
 import pytest
 
-from foldwork.folding.actions import action_of, has_failed
+from foldwork.folding.actions import action_of, has_failed, same_file
 from foldwork.transcript import Call
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n@@\n kept\n-old\n+new\n*** Add File: b.py\n+born\n*** End Patch"
@@ -24,6 +24,8 @@ PATCH = "*** Begin Patch\n*** Update File: a.py\n@@\n kept\n-old\n+new\n*** Add 
         ({"command": "sed -i 's/a.b/c.d/' a.py"}, [], {"a.py": ""}),
         ({"command": "cat > a.py <<'EOF'\nx = 1 > b.py\nEOF"}, [], {"a.py": "x = 1 > b.py"}),
         ({"command": "cat a.py >> b.py; cp c.py d.py"}, [], {"b.py": "", "d.py": ""}),
+        ({"command": "cat >a.py <<E\n1\nE\ncat <<E >b.py\n2\nE"}, [], {"a.py": "1", "b.py": "2"}),
+        ({"command": "git diff -w a.py; ruff format --check a.py; gofmt -w b.go"}, [], {"b.go": ""}),
         ({"command": "echo 'unclosed"}, [], {}),
     ],
 )
@@ -45,3 +47,7 @@ def test_reads_and_edits_are_told_by_their_arguments(arguments, read, written):
 )
 def test_a_failed_command_is_told_by_its_result(result, failed):
     assert has_failed(Call("1", "shell", {}, result)) == failed
+
+
+def test_a_file_is_known_by_its_whole_path_or_from_the_working_directory():
+    assert same_file("/repo/docs/README.md", "docs/README.md") and not same_file("docs/README.md", "README.md")

@@ -29,7 +29,7 @@ def test_unmarked_work_folds_and_the_prefix_holds_between_folds_and_over_a_resta
 def test_a_repeated_read_is_a_pointer_that_survives_a_restart(rig):
     first = rig.turn(read(rig, "same"), call("read", file_path="same.txt"))
     assert line("same") in first.results[0]
-    assert first.results[1] == "[foldwork: this result is identical to the result of `read same.txt` above]"
+    assert first.results[1].startswith("[foldwork: this result is identical to the result of `read same.txt` above")
     assert not breaks(rig.requests)
     rig.restart()
     assert rig.turn().extends(first)

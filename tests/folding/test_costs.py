@@ -115,3 +115,17 @@ def test_prices_are_built_in_or_set():
     assert not unknown.known and unknown.break_cost == pytest.approx(9)
     given = prices_for("home-made", FoldingSettings(hit_price=1, miss_price=4, output_price=8))
     assert given.known and given.bill(Usage(10**6, 10**6, 10**6)) == 13
+
+
+def test_estimate_follows_recorded_compactions_and_names_the_files_it_skips(tmp_path):
+    compaction = {"isCompactSummary": True, "message": {"role": "user", "content": "So far, so good."}}
+    for name, records in {
+        "once": [*claude_code()],
+        "twice": [*claude_code(), compaction, *claude_code()],
+        "none": [],
+    }.items():
+        (tmp_path / name).write_text("\n".join(map(json.dumps, records)))
+    report = json.loads(foldwork("estimate", "once", "none", "twice", "--json", cwd=tmp_path).stdout)
+    once, twice = (cost["without_folding"]["peak_tokens"] for cost in report["sessions"])
+    assert twice == pytest.approx(once, rel=0.02)
+    assert len(report["skipped"]) == 1 and "none holds no model reply" in report["skipped"][0]

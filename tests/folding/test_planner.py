@@ -162,7 +162,10 @@ def test_a_repeat_becomes_a_pointer_and_comes_back_when_its_target_goes():
     session.step(("bash", {"command": "make less"}, source("log", 39)))
     session.step(("bash", {"command": "true"}, ""))
     whole, partly, short = (m.text for m in session.transcript.context[3:] if m.role == "tool" and m.text)
-    assert whole == "[foldwork: this result is identical to the result of `bash make` above]"
+    assert (
+        whole
+        == f"[foldwork: this result is identical to the result of `bash make` above, and ends:]\n{line('log', 99)}"
+    )
     assert partly.split("\n")[:2] == ["new", line("log", 0)] and "98 lines here are identical" in partly
     assert short == source("log", 39)
 
@@ -171,3 +174,53 @@ def test_a_repeat_becomes_a_pointer_and_comes_back_when_its_target_goes():
     session.step(("bash", {"command": "true"}, ""))
     assert [message.calls[0].arguments for message in session.folds[0].messages[1:]] == [{"command": "make"}]
     assert session.text.count(line("log", 70)) == 1
+
+
+def test_a_pointer_never_looks_past_another_result_of_the_same_call():
+    session = Offline()
+    session.ask()
+    failing = "E " * 2000 + "\n1 failed"
+    for result in (failing, "12 passed", failing, ""):
+        session.step(("bash", {"command": "pytest"}, result))
+    assert session.text.count(failing) == 2
+
+
+def test_a_large_unread_result_does_not_cost_the_users_words():
+    session = Offline(trigger_tokens=30_000)
+    session.ask("Never touch prod.db. " * 200)
+    session.noise(10)
+    session.reply("Understood. " * 300)
+    session.ask()
+    session.step(view("one", 1200), view("two", 1200))
+    session.noise(1)
+    assert session.folds and "Never touch prod.db. " * 200 in session.text and "Understood. " * 300 in session.text
+
+
+def test_an_earlier_turn_folds_to_a_log_before_it_shrinks_to_a_line():
+    session = Offline(cache_seconds=0)
+    for turn in range(3):
+        session.ask()
+        session.noise(1, lines=400)
+        session.step(("bash", {"command": f"migrate {turn}"}, "Error: locked\n[exit code: 1]"))
+        session.reply()
+        session.clock += 1
+    assert "migrate 1 → Error: locked" in session.text and "archive/2.jsonl" in session.text
+    assert "migrate 0" not in session.text and '[Earlier, in fold 1 "Ran bash"]' in session.text
+
+
+def test_a_task_waits_for_its_report_and_its_heading_speaks_for_all_of_it():
+    session = Offline(cache_seconds=0)
+    session.ask()
+    session.step(("task_begin", {"name": "tidy"}, "ok"), ("bash", {"command": "rm old.py"}, ""))
+    session.turn -= 1
+    session.ask("A correction in mid-task.")
+    session.step(view("edited", 150), view("only_read", 400))
+    session.step(edit("edited", "new"), ("task_end", {"name": "tidy", "summary": "Tidied."}, "ok"))
+    session.clock += 1
+    session.step(("todo_write", {"todos": []}, "ok"))
+    session.clock += 1
+    session.reply("The report.")
+    assert [fold.title for fold in session.folds] == ["tidy (part)", "tidy"]
+    assert all(fold.message.id > session.history.steps[-1].reply.id for fold in session.folds)
+    assert "Tidied.\nChanged: old.py, /repo/edited.py\nMore of it is in fold 1." in session.text
+    assert line("edited", 120) in session.text and line("only_read", 300) not in session.text

@@ -29,7 +29,7 @@ def random_turn(rig, chance, open_tasks, texts):
                 open_tasks.append(f"{chance.random()} {chance.choice(AWKWARD[:3])}")
                 return call("task_begin", name=open_tasks[-1])
             case 1 if open_tasks:
-                return call("task_end", name=open_tasks.pop(), summary="".join(chance.choices(AWKWARD, k=9)))
+                return call("task_end", name=open_tasks.pop(), summary=text())
             case 2:
                 return call("read", file_path=f"missing {text()}")
             case 3:

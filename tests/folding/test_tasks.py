@@ -79,6 +79,7 @@ def test_nested_tasks_and_parallel_calls_fold_in_whole_steps(quick):
     assert after.text.index("Inner went well.") < after.text.index("Outer went well.")
     assert not any(line(name) in after.text for name in "abcd")
     assert after.results == ["Task ended."]
+    assert [row.split('"')[1] for row in quick.turn(call("list_folds")).results[-1].split("\n")] == ["inner", "outer"]
 
 
 def test_a_small_task_closes_unfolded_and_the_estimate_knows_chinese(quick):
@@ -97,6 +98,7 @@ def test_without_a_summary_a_side_call_shares_the_prefix(quick):
     report, side = quick.requests[-2:]
     assert side.extends(report) and "what failed and why" in side.blocks[-1]["text"]
     assert summary in quick.turn().text
+    assert summary in quick.turn(call("fold_recall", query="401 error")).results[-1]
 
 
 @pytest.mark.parametrize("answer", [Fail(400, "refused outright"), [say("refused outright"), call("list_folds")]])

@@ -2,6 +2,7 @@
 
 import contextvars
 import importlib
+import json
 import os
 import sys
 import traceback
@@ -102,6 +103,7 @@ class Engine:
     def on_tool(self, session: HostSession, name: str, arguments: Any) -> str:
         if not isinstance(arguments, dict):
             raise Refusal("The arguments must be a JSON object.")
+        arguments = json.loads(json.dumps(arguments, ensure_ascii=False).encode(errors="replace"))  # lone surrogates
         tool = next(tool for part in self.parts.values() for tool in part.tools if tool.tool == name)
         return well_formed(tool.invoke(session.caller(is_agent=True), arguments).text())
 

@@ -30,6 +30,7 @@ class LogReader:
     def __init__(self) -> None:
         self.transcript = Transcript()
         self._unanswered: dict[str, Call] = {}
+        self._child_labels: dict[str, str] = {}
 
     def read(self, event: Event) -> None:
         transcript, data = self.transcript, event["data"]
@@ -60,8 +61,8 @@ class LogReader:
                 transcript.running[data["jobId"]] = f"{data['kind']} job: {data['label']}"
             case "job/settled":
                 transcript.running.pop(data["jobId"], None)
-            case "subagent/catalog" if not data["childId"].startswith("backlog-"):  # the loop alone hears of those
-                transcript.running[data["childId"]] = f"subagent: {data.get('label', '')}"
+            case "subagent/catalog":
+                self._child_labels[data["childId"]] = data.get("label", "")
             case "compaction/end" if not data.get("error"):
                 transcript.compactions += 1
 
@@ -76,7 +77,7 @@ class LogReader:
             message.usage = read_usage(data.get("usage"))
         elif message.role == "tool" and (call := self._unanswered.pop(raw["toolCallId"], None)):
             call.result, call.failed, message.calls = message.text, bool(raw.get("isError")), [call]
-            transcript.calls.append(call)
+            self._add_call(call)
         elif message.source == "subagent-settled":
             transcript.running.pop(raw["source"].get("senderSessionId"), None)
         place = event.get("surfaceOp", "append")
@@ -87,11 +88,17 @@ class LogReader:
         if message.role == "tool":  # a shortened result: its call keeps the original
             message.calls, message.data = message.replaced[0].calls, {}
 
+    def _add_call(self, call: Call) -> None:
+        self.transcript.calls.append(call)
+        if call.name.startswith("subagent"):  # of other children, such as a workflow's, the log never tells the end
+            for child in [child for child in self._child_labels if child in call.result]:
+                self.transcript.running[child] = f"subagent: {self._child_labels.pop(child)}"
+
     def _read_nested_call(self, data: Event) -> None:
         result = "\n".join(block["text"] for block in data["content"] if block["type"] == "text")
         arguments = data["arguments"] if isinstance(data["arguments"], dict) else {}
         call = Call(data["subCallId"], data["name"], arguments, result, data["isError"])
-        self.transcript.calls.append(call)
+        self._add_call(call)
         if outer := self._unanswered.get(data["rootCallId"]):
             outer.nested.append(call)
 

@@ -80,7 +80,7 @@ def recall_from_archives(
         search = Search()
         for archive in reversed(chosen):
             for number in archive.numbers():
-                for position, message in enumerate(archive.read(number).messages, 1):
+                for position, message in archive.read(number).searchable():
                     search.add(message, session=archive.session, fold=number, position=position)
         return Found(search.find(query, limit, fold))
     if fold is None:
@@ -135,9 +135,13 @@ def estimate(
 ) -> Estimate:
     """Work out what folding would have saved on past sessions. Runs offline and writes nothing."""
     settings = caller.settings.folding.model_copy(update={"mode": "on"})
-    costs = []
+    costs, skipped = [], []
     for number, path in enumerate(logs, 1):
-        past = read_log_file(caller.cwd / path)
+        try:
+            past = read_log_file(caller.cwd / path)
+        except (Refusal, OSError) as error:
+            skipped.append(str(error))
+            continue
         past.model = model or past.model or DEFAULT_MODEL
         rehearsal = Rehearsal(past, settings)
         for done, message in enumerate(past.messages, 1):
@@ -148,7 +152,9 @@ def estimate(
         ledger = Ledger(rehearsal.transcript).catch_up()
         costs.append(SessionCost.of(str(path), ledger, prices_for(past.model, settings)))
     caller.progress("\r")
-    return Estimate(costs)
+    if not costs:
+        raise Refusal("\n".join(skipped))
+    return Estimate(costs, skipped)
 
 
 def _archives(caller: Caller, session: str) -> list[Archive]:

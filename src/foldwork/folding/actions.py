@@ -14,6 +14,7 @@ _FOLDER_KEYS = {"workdir", "cwd"}
 _SEARCH_KEYS = {"pattern", "query", "regex"}
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:Add|Update|Delete) File: |\+\+\+ (?:b/)?)(\S[^\t\n]*)", re.M)
 _BAD_EXIT = re.compile(r"""(?:^|[\["{,]|Process |Command )exit(?:ed with)?[ _]code"?:? ?(-?[1-9]\d*)""", re.I | re.M)
+_ABSOLUTE = re.compile(r"/|~/|[A-Za-z]:/")
 _ENDS = 300  # a tool reports the exit status at the start or the end of its result
 
 
@@ -71,7 +72,8 @@ def has_failed(call: Call) -> bool:
 
 def same_file(one: str, other: str) -> bool:
     """An agent names a file now by its whole path, now from its working directory."""
-    return one == other or one.endswith("/" + other) or other.endswith("/" + one)
+    relative, whole = sorted((one, other), key=len)
+    return one == other or (bool(_ABSOLUTE.match(whole)) and whole.endswith("/" + relative))
 
 
 def short_path(path: str) -> str:

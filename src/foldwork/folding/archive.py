@@ -35,7 +35,10 @@ class Archive:
     def write(self, fold: Fold, project: Path) -> None:
         header = {"format": FORMAT, "project": str(project), "fold": fold.number, "title": fold.title}
         sizes = {"messages": len(fold.messages), "tokens": fold.tokens, "time": fold.messages[-1].time}
-        rows = [header | {"cause": fold.cause} | sizes, *(_row(n, m) for n, m in enumerate(fold.messages, 1))]
+        rows = [
+            header | {"cause": fold.cause, "summaries": fold.summaries} | sizes,
+            *(_row(n, m) for n, m in enumerate(fold.messages, 1)),
+        ]
         text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
         # The host's log holds the originals too, so a crash can lose nothing that is not written again.
         write_atomically(self.path(fold.number), text, private=True, durable=False)
@@ -45,7 +48,9 @@ class Archive:
 
     def read(self, number: int) -> Fold:
         header, *rows = self._rows(number)
-        return Fold(number, header["title"], header["cause"], [_message(row) for row in rows])
+        return Fold(
+            number, header["title"], header["cause"], [_message(row) for row in rows], summaries=header["summaries"]
+        )
 
     def delete(self) -> None:
         if self.folder.exists():

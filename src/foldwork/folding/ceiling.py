@@ -1,5 +1,6 @@
 """Keeping the context under its ceiling, whatever the prices, by giving up the least useful things first."""
 
+import itertools
 import math
 import sys
 from collections.abc import Callable, Iterator
@@ -48,11 +49,15 @@ def relieve(
         done = rewrite(chosen)
         if excess(done, limits.target) <= 0:
             break
-    # Replies, and after them the user's own words, go only when nothing else leaves room to work.
+    # Replies, and after them the user's own words, go only when they themselves are what leaves no room to work.
+    unread = sum(unit.tokens for unit in units if unit.step is selection.history.steps[-1])
     for kind in ("reply", "instruction"):
-        if excess(done, (limits.trigger + limits.target) / 2) > 0:
-            freeing = excess(done, limits.target)
-            chosen = replace(chosen, released=chosen.released | _oldest(units, chosen, kind, freeing))
+        sizes = dict(_releasable(units, chosen, kind))
+        crowds = sum(sizes.values()) * gauge.scale >= MIN_RELIEF_SHARE * max(limits.trigger, gauge.size)
+        if crowds and excess(done, (limits.trigger + limits.target) / 2) > unread:
+            chosen = replace(
+                chosen, released=chosen.released.union(_oldest(sizes, excess(done, limits.target) - unread))
+            )
             done = rewrite(chosen)
     is_worthwhile = done.freed * gauge.scale >= MIN_RELIEF_SHARE * limits.trigger
     return done if is_worthwhile else None, excess(done, limits.trigger) > 0
@@ -68,20 +73,22 @@ def _ever_stricter(selection: Selection) -> Iterator[Selection]:
     yield replace(selection, kept_summaries=0)
 
 
-def _oldest(units: list[Unit], selection: Selection, kind: str, tokens: float) -> set[int]:
-    """The ids of the oldest messages of that kind that add up to `tokens`. The latest request never goes."""
+def _releasable(units: list[Unit], selection: Selection, kind: str) -> Iterator[tuple[int, int]]:
+    """Message ids, oldest first, with the tokens that each would free. What the user said last never goes."""
     history = selection.history
-    latest = next((unit for unit in reversed(units) if unit.messages[0].source == USER), None)
-    found: set[int] = set()
-    for unit in units:
-        if tokens <= 0 or unit.step is history.steps[-1]:
-            break
-        if unit.kind == kind and unit is not latest:
-            found.add(unit.messages[0].id)
-            tokens -= unit.tokens + (LINE_TOKENS if kind == "instruction" else -LINE_TOKENS)
+    latest_turn = max((unit.messages[0].turn for unit in units if unit.messages[0].source == USER), default=0)
+    for unit in itertools.takewhile(lambda unit: unit.step is not history.steps[-1], units):
+        message = unit.messages[0]
+        if unit.kind == kind and not (message.source == USER and message.turn == latest_turn):
+            yield message.id, unit.tokens - LINE_TOKENS * (kind == "reply")
         elif kind == "instruction":
-            for excerpt in unit.excerpts:
-                if excerpt.kind == "instruction" and selection.carries(excerpt):
-                    found.add(history.steps[excerpt.step - 1].reply.id)
-                    tokens -= excerpt.tokens
-    return found
+            kept = [e for e in unit.excerpts if e.kind == "instruction" and selection.carries(e)]
+            yield from ((history.steps[excerpt.step - 1].reply.id, excerpt.tokens) for excerpt in kept)
+
+
+def _oldest(sizes: dict[int, int], tokens: float) -> Iterator[int]:
+    for message_id, size in sizes.items():
+        if tokens <= 0:
+            return
+        tokens -= size
+        yield message_id

@@ -1,10 +1,10 @@
 """A fold: a numbered, titled run of messages that has left the context."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from foldwork.transcript import Message
+from foldwork.transcript import Message, text_block
 
 FORMAT = 1
 """The version of the data that a fold's message carries in the host's log, and of the archive."""
@@ -30,13 +30,19 @@ class Fold:
     def tokens(self) -> int:
         return sum(message.tokens for message in self.messages)
 
-    def stored(self, span: range) -> dict[str, Any]:
-        """What the log must hold to rebuild this fold; `span` is its place among the messages replaced."""
+    def searchable(self) -> Iterator[tuple[int, Message]]:
+        """Its messages by number, and as number 0 its summaries, which a side call leaves nowhere else."""
+        if self.summaries:
+            yield 0, Message(0, "user", [text_block(text) for text in self.summaries.values()], "summary")
+        yield from enumerate(self.messages, 1)
+
+    def stored(self, places: list[int]) -> dict[str, Any]:
+        """What the log must hold to rebuild this fold; `places` are its indexes among the messages replaced."""
         return {
             "number": self.number,
             "title": self.title,
             "cause": self.cause,
-            "span": [span.start, span.stop],
+            "places": places,
             "steps": [self.first_step, self.last_step],
             "summaries": self.summaries,
             "archive": self.archive,
@@ -51,7 +57,7 @@ def folds_made_by(message: Message, next_number: int) -> list[Fold]:
                 number,
                 stored["title"],
                 stored["cause"],
-                [original(replaced) for replaced in message.replaced[slice(*stored["span"])]],
+                [original(message.replaced[place]) for place in stored["places"]],
                 stored["steps"][0],
                 stored["steps"][1],
                 stored["summaries"],

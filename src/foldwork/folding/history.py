@@ -85,7 +85,7 @@ class History:
         made = folds_made_by(message, len(self.folds) + 1)
         self.folds += made
         for fold in made:
-            for position, folded in enumerate(fold.messages, 1):
+            for position, folded in fold.searchable():
                 self.search.add(folded, fold=fold.number, position=position)
         self.summarised += [fold for fold in made if fold.summaries]
         self.host_has_cut |= any(fold.cause == "host" for fold in made)

@@ -10,6 +10,7 @@ from foldwork.transcript import Message, Transcript, Usage
 
 HOST_COMPACTS_AT, HOST_KEEPS = 0.68, 0.12
 """Shares of the window. Without folding the host would compact in the end, and the estimate allows for that."""
+LONG_PAUSE_SECONDS = 240
 BROKEN_BELOW, BREAK_SLACK_TOKENS = 0.9, 1024
 
 
@@ -95,9 +96,11 @@ class Ledger:
             is_broken = usage.hit < BROKEN_BELOW * last.usage.prompt - BREAK_SLACK_TOKENS
             if is_broken and not self._has_folded:
                 surprise = (
-                    f"after a pause of {pause / 60:.0f} min" if pause > 240 else "the prompt's start may have changed"
+                    f"after a pause of {pause / 60:.0f} min"
+                    if pause > LONG_PAUSE_SECONDS
+                    else "the prompt's start may have changed"
                 )
-            elif usage.hit:
+            elif usage.hit or (self._has_folded and last.usage.hit and pause < LONG_PAUSE_SECONDS):
                 # What the provider would have had from the request before. A cold cache is cold either way.
                 slack = 0 if self._has_folded else last.usage.prompt - usage.hit
                 hit = min(prompt, last.unfolded.prompt - slack)

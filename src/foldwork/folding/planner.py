@@ -20,8 +20,9 @@ Moment = Literal["step", "turn-end", "overflow", "compacted"]
 MIN_FREED_TOKENS = 4000
 NEW_TEXT_TOKENS = 1100
 """About what a fold adds of its own: a heading, the state and the names."""
-FORESIGHT_STEPS, FORESIGHT_SHARE = 8, 0.1
+FORESIGHT_STEPS, FORESIGHT_SHARE = 6, 0.1
 """A session that has run long will likely go on: count rent this far ahead, but only for a share of its length."""
+REPORT_STEPS = 5
 BURIED_STEPS = 20
 """For about so long a large new view makes whatever lies before it too dear to fold."""
 
@@ -95,42 +96,53 @@ def _break_cost(history: History, situation: Situation) -> float:
 def _select(history: History, situation: Situation, units: list[Unit]) -> Selection:
     settings, newest = situation.settings, history.steps[-1].number
     first_visible = next((unit.step.number for unit in units if unit.kind == "step" and unit.step), newest)
-    closed = [task for task in history.tasks_closed_since(first_visible) if task.last_step != newest]
+    between_turns = situation.moment == "turn-end" or history.at_turn_start
+    closed = history.tasks_closed_since(first_visible)
+    waiting = [
+        task for task in closed if task.last_step == newest or not (between_turns or _is_reported(history, task))
+    ]
     # The newest steps are safe only until the next request: their turn's reply has drawn the conclusions.
     recent = history.steps[-settings.keep_recent_steps :]
     concluded = [step.number for step in recent if not step.reply.calls and situation.moment != "turn-end"]
     foldable = max([recent[0].number - 1, *concluded])
+    foldable = min([foldable, *(task.first_step - 1 for task in waiting)])
     return Selection(
         history,
-        history.next_tick(in_new_turn=situation.moment == "turn-end" or history.at_turn_start),
+        history.next_tick(in_new_turn=between_turns),
         foldable if settings.automatic else 0,
-        [task for task in closed if task.tokens >= settings.min_span_tokens],
+        [task for task in closed if task.tokens >= settings.min_span_tokens and task not in waiting],
     )
+
+
+def _is_reported(history: History, task: Task) -> bool:
+    """A report is written from the whole task. An agent that has said nothing for some steps has moved on without."""
+    after = history.steps[task.last_step : (task.last_step or 0) + REPORT_STEPS]
+    return len(after) == REPORT_STEPS or any(step.reply.text.strip() for step in after)
 
 
 def _choose_cut(units: list[Unit], selection: Selection, situation: Situation) -> int | None:
     """The place from which folding gains most, if folding is due or pays."""
     history, settings = selection.history, situation.settings
-    # There is one state and one list of names, so a fold must reach back to the last.
+    # There is one state and one list of names, so a fold must reach back to the last; and a task folds whole.
     latest = next((i for i, unit in enumerate(units) if unit.piece and unit.piece["kind"] == "state"), len(units))
     owed = next((i for i, u in enumerate(units) if u.kind == "step" and u.step and selection.task_of(u.step)), None)
+    latest = latest if owed is None else min(owed, latest)
     if not settings.automatic:
-        return None if owed is None else min(owed, latest)
+        return None if owed is None else latest
+    cuts = [cut for cut in _cuts(units, selection, situation) if cut.place <= latest]
     if owed is not None and (situation.moment == "turn-end" or history.at_turn_start):
-        due, *earlier = (cut for cut in _cuts(units, selection, situation) if cut.index <= min(owed, latest))
-        return max([due, *(cut for cut in earlier if cut.freed - due.freed >= MIN_FREED_TOKENS)]).index
-    # There may be no next turn, and a task just closed still has its report to be written from it.
-    if situation.moment == "turn-end" or history.tasks_closed_since(history.steps[-1].number):
+        due, *earlier = cuts
+        return max([due, *(cut for cut in earlier if cut.freed - due.freed >= MIN_FREED_TOKENS)]).place
+    if situation.moment == "turn-end":  # there may be no next turn
         return None
-    cuts = _cuts(units, selection, situation)
-    best = max((cut for cut in cuts if cut.index <= latest and cut.freed >= MIN_FREED_TOKENS), default=None)
-    return best.index if best and best.gain > 0 else None
+    best = max((cut for cut in cuts if cut.freed >= MIN_FREED_TOKENS), default=None)
+    return best.place if best and best.gain > 0 else None
 
 
 class _Cut(NamedTuple):
     gain: float
     """In tokens carried for one request."""
-    index: int
+    place: int
     freed: int
 
 

@@ -46,9 +46,11 @@ def _pointing_back(text: str, earlier: Sequence[Message]) -> str:
         for block in message.blocks
         if len(block.get("text", "")) >= MIN_LINES * 5
     ]
-    if twin := next((source for source in sources if source[1] == text), None):
-        return f"{POINTER_MARK}this result is identical to {_name(*twin)} above]"
     lines = text.split("\n")
+    twin = next((source for source in sources if source[1] == text), None)
+    if twin and not _is_overshadowed(twin[0], earlier):
+        ending = one_line(text.rstrip().rpartition("\n")[2], 200)
+        return f"{POINTER_MARK}this result is identical to {_name(*twin)} above, and ends:]\n{ending}"
     if len(lines) < MIN_LINES:
         return text
     runs = repeated_runs(bare_lines(text), (bare_lines(source) for _, source in sources), MIN_LINES)
@@ -58,6 +60,16 @@ def _pointing_back(text: str, earlier: Sequence[Message]) -> str:
         lines[run.start + 1 : run.stop - 1] = [pointer]
     shortened = "\n".join(lines)
     return shortened if estimate_tokens(text) - estimate_tokens(shortened) >= MIN_SAVED_TOKENS else text
+
+
+def _is_overshadowed(result: Message, earlier: Sequence[Message]) -> bool:
+    """The same call was made again with another result, which a pointer by name would be taken to mean."""
+    later = (
+        message.calls[0] for message in earlier[earlier.index(result) :] if message.role == "tool" and message.calls
+    )
+    return any(
+        described(call) == described(own) and call.result != own.result for call in later for own in result.calls
+    )
 
 
 def _name(message: Message, text: str) -> str:

@@ -16,6 +16,7 @@ INDEX_PAGE = 150
 def index(fold: Fold, offset: int = 0, limit: int = INDEX_PAGE) -> str:
     shown = fold.messages[offset : offset + limit]
     lines = [f"{position}. {speaker(m)}: {_gist(m)}" for position, m in enumerate(shown, offset + 1)]
+    lines[:0] = [] if offset else [f"Summary of {name}: {text}" for name, text in fold.summaries.items()]
     rest = len(fold.messages) - offset - len(shown)
     more = f" {rest} more: offset={offset + len(shown)}." if rest > 0 else ""
     head = f"Fold {fold.number}, {json.dumps(fold.title, ensure_ascii=False)}: {len(fold.messages)} messages."
@@ -50,6 +51,8 @@ def exact_text(message: Message) -> str:
 def speaker(message: Message) -> str:
     if message.role == "tool" and message.calls:
         return f"{'error from' if message.calls[0].failed else 'result of'} {message.calls[0].name}"
+    if message.source == "summary":
+        return message.source
     return f"notice from {message.source}" if message.role == "user" and message.source != USER else message.role
 
 

@@ -32,16 +32,23 @@ class _Recording:
             call.result, call.failed, message.calls = message.text, failed, [call]
         transcript.append(message)
 
+    def compact(self, summary: list[Block]) -> None:
+        if context := self.transcript.context:
+            message = Message(len(self.transcript.messages), "user", summary, "compaction", turn=self.transcript.turn)
+            self.transcript.replace(context[0].id, context[-1].id, message)
+
 
 def read_recording(records: Iterable[Record]) -> Transcript:
     recording = _Recording()
     for record in records:
         message = record.get("message", record)
-        if record.get("isSidechain") or record.get("isCompactSummary") or not isinstance(message, dict):
+        if record.get("isSidechain") or not isinstance(message, dict):
             continue
         role, content = message.get("role"), message.get("content") or ""
         time = datetime.fromisoformat(stamp).timestamp() if isinstance(stamp := record.get("timestamp"), str) else 0
-        if role == "assistant":
+        if record.get("isCompactSummary"):
+            recording.compact(list(_blocks(content)))
+        elif role == "assistant":
             model = str(message.get("model", ""))
             recording.transcript.model = model if model[:1].isalpha() else recording.transcript.model
             recording.add(role, [*_reasoning(message), *_blocks(content), *_tool_calls(message)], time)

@@ -1,5 +1,6 @@
 """Playing a past session through the planner, offline, with a cache that matches prompts by their leading blocks."""
 
+import itertools
 from dataclasses import replace
 
 from foldwork.folding.history import History
@@ -9,12 +10,15 @@ from foldwork.folding.rewrite import Edit
 from foldwork.settings.folding import FoldingSettings
 from foldwork.transcript import FOLDWORK, Message, Transcript, Usage, block_tokens
 
+WINDOW = 1_000_000
+"""For a log that does not say."""
+
 
 class Rehearsal:
     """Feed it a session's original messages; `transcript` is then that session as folding would have left it."""
 
     def __init__(self, past: Transcript, settings: FoldingSettings) -> None:
-        self.transcript = Transcript(model=past.model, window=past.window, tool_tokens=past.tool_tokens)
+        self.transcript = Transcript(model=past.model, window=past.window or WINDOW, tool_tokens=past.tool_tokens)
         self.history = History(self.transcript)
         self._settings = settings
         self._cache_seconds = prices_for(past.model, settings).cache_seconds
@@ -23,7 +27,10 @@ class Rehearsal:
         self._sent_at = 0.0
 
     def add(self, message: Message) -> None:
-        if message.replaced or message.source == FOLDWORK:
+        if message.source == FOLDWORK or (message.replaced and message.role != "user"):
+            return
+        if message.replaced:
+            self._compact(message)
             return
         transcript = self.transcript
         transcript.turn, usage = message.turn, None
@@ -36,6 +43,14 @@ class Rehearsal:
         self._prompt += message.tokens
         if message.role == "assistant" and not message.calls:
             self._fold("turn-end", message.time)
+
+    def _compact(self, summary: Message) -> None:
+        """The agent's own compaction happens here too, or the session without folding would seem dearer than it was."""
+        transcript = self.transcript
+        if gone := list(itertools.dropwhile(lambda message: message.role == "system", transcript.context)):
+            transcript.replace(gone[0].id, gone[-1].id, replace(summary, id=len(transcript.messages)))
+            self._prompt = transcript.tool_tokens + sum(message.tokens for message in transcript.context)
+            self._cached = self._prompt - summary.tokens
 
     def _fold(self, moment: Moment, now: float) -> None:
         situation = Situation(moment, self._settings, now, lambda number: f"archive/{number}.jsonl")

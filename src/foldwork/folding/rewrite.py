@@ -1,6 +1,7 @@
 """Turns a cut and a selection into folds, and the messages that stand in for them."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +19,7 @@ from foldwork.transcript import FOLDWORK, Block, Message, block_tokens, text_blo
 MIN_REPEAT_LINES = 8
 MIN_NOTICE_TOKENS = 200
 TIER_TITLES = 5
+MAX_NAMED_FOLDS = 20
 
 
 @dataclass
@@ -87,26 +89,33 @@ class Rewrite:
             if unit.piece and unit.messages[0] is draft.messages[0]:
                 draft.pieces.append((unit.piece, unit.texts[0]))
         draft.untouched = len(draft.pieces)
-        for group in self._groups(run):
+        # What a nested task interrupts is still one fold, made where its last step is.
+        groups = list(self._groups(run))
+        last_group = {task: group for task, group in groups}
+        gathered: defaultdict[Task | None, list[Unit]] = defaultdict(list)
+        for task, group in groups:
             if group[0].piece:
                 self._age(draft, group[0])
-            else:
-                self._fold(draft, group)
+                continue
+            gathered[task] += group
+            if task is None or group is last_group[task]:
+                self._fold(draft, task, gathered.pop(task))
+            carried = (excerpt for unit in group for excerpt in unit.excerpts if self._selection.carries(excerpt))
+            draft.pieces += [({"kind": "excerpt", "key": excerpt.key}, None) for excerpt in carried]
         return draft
 
-    def _groups(self, run: list[Unit]) -> Iterator[list[Unit]]:
+    def _groups(self, run: list[Unit]) -> Iterator[tuple[Task | None, list[Unit]]]:
         """Each old piece alone, and between them the steps of one task, or of none, together."""
         group: list[Unit] = []
         owner: Task | None = None
         for unit in run:
-            task = self._selection.task_of(unit.step) if unit.step else owner
-            has_steps = any(member.step for member in group)
-            if group and (unit.piece or group[0].piece or (task is not owner and has_steps)):
-                yield group
+            task = self._selection.task_of(unit.step) if unit.step else None if unit.piece else owner
+            if group and (unit.piece or group[0].piece or (task is not owner and any(u.step for u in group))):
+                yield owner, group
                 group = []
             group.append(unit)
             owner = task
-        yield group
+        yield owner, group
 
     def _age(self, draft: _Draft, unit: Unit) -> None:
         piece, selection = unit.piece, self._selection
@@ -123,37 +132,40 @@ class Rewrite:
         elif fold and piece["kind"] == "heading":
             self._add_to_tier(draft, [fold.number])
 
-    def _fold(self, draft: _Draft, units: list[Unit]) -> None:
+    def _fold(self, draft: _Draft, task: Task | None, units: list[Unit]) -> None:
+        history, selection = self._history, self._selection
         steps = [unit.step for unit in units if unit.step]
         messages = [message for unit in units for message in unit.messages]
-        task = self._selection.task_of(steps[0]) if steps else None
-        number = len(self._history.folds) + len(self.folds) + 1
-        fold = Fold(
-            number,
-            task.name if task else wording.title_of(steps, messages),
-            "task" if task else "automatic",
-            [original(message) for message in messages],
-            *((steps[0].number, steps[-1].number) if steps else (0, 0)),
-            archive=self._archive_of(number),
+        first, last = (steps[0].number, steps[-1].number) if steps else (0, 0)
+        numbers = {step.number for step in steps}
+        ended = [ending for ending in history.tasks_closed_since(first) if ending.last_step in numbers]
+        titled = [ending for ending in ended if ending in selection.tasks]
+        title = "; ".join(t.name for t in titled) or (
+            f"{task.name} (part)" if task else wording.title_of(steps, messages)
         )
-        for ended in self._history.tasks_closed_since(fold.first_step):
-            if (ended.last_step or 0) > fold.last_step:
-                break
-            if not ended.summary and ended in self._selection.tasks and ended not in self._summaries:
-                self.unsummarised.append(ended)
-            if ended.summary or ended in self._selection.tasks:
-                fold.summaries[ended.name] = ended.summary or self._summaries.get(ended) or wording.extract(steps)
+        number = len(history.folds) + len(self.folds) + 1
+        fold = Fold(number, title, "task" if task else "automatic", [original(m) for m in messages], first, last)
+        fold.archive = self._archive_of(number)
+        fold.summaries = {t.name: t.summary or self._summary_of(t) for t in ended if t.summary or t in titled}
+        # A task's heading speaks for all of it, wherever its earlier steps have gone.
+        start = titled[-1].first_step if titled else first
+        recent = (*history.folds[-MAX_NAMED_FOLDS:], *self.folds[-MAX_NAMED_FOLDS:])
+        related = [other.number for other in recent if titled and start <= other.last_step < last]
         self.folds.append(fold)
-        start = draft.messages.index(messages[0])
-        draft.folds.append(fold.stored(range(start, start + len(messages))))
-        if self._selection.keeps_heading(fold):
-            draft.pieces.append(({"kind": "heading", "fold": number}, wording.heading(fold, steps)))
-        else:
+        places = {message: place for place, message in enumerate(draft.messages)}
+        draft.folds.append(fold.stored([places[message] for message in messages]))
+        if not any(step.actions for step in steps) or not selection.kept_summaries:
             self._add_to_tier(draft, [number])
-        if not task and self._selection.keeps_log(fold.last_step) and (log := wording.log(fold, steps)):
+            return
+        heading = wording.heading(fold, history.steps[start - 1 : last] if titled else steps, related)
+        draft.pieces.append(({"kind": "heading", "fold": number}, heading))
+        if not task and (log := wording.log(fold, steps, is_fresh=selection.keeps_log(last))):
             draft.pieces.append(({"kind": "log", "fold": number}, log))
-        carried = (excerpt for step in steps for excerpt in step.excerpts if self._selection.carries(excerpt))
-        draft.pieces += [({"kind": "excerpt", "key": excerpt.key}, None) for excerpt in carried]
+
+    def _summary_of(self, task: Task) -> str:
+        if task not in self._summaries:
+            self.unsummarised.append(task)
+        return self._summaries.get(task) or wording.extract(self._history.steps[task.first_step - 1 : task.last_step])
 
     def _add_to_tier(self, draft: _Draft, numbers: list[int], count: int = 1) -> None:
         """A tier names its first fold and its last few."""

@@ -45,9 +45,11 @@ class Selection:
         return unit.kind == "piece" or unit.messages[0].id in self.released
 
     def carries(self, excerpt: Excerpt) -> bool:
-        if excerpt.kind == "instruction" and int(excerpt.key.partition(".")[0]) in self.released:
+        step = self.history.steps[excerpt.step - 1]
+        if excerpt.kind == "instruction" and step.reply.id in self.released:
             return False
-        return excerpt.until >= self.tick
+        is_finished = excerpt.kind == "edit" and self.task_of(step) is not None
+        return excerpt.until - leases.CLOSED_TASK_TICKS * is_finished >= self.tick
 
     def keeps_log(self, last_step: int) -> bool:
         return last_step > 0 and self._log_until(last_step) >= self.tick
@@ -63,7 +65,7 @@ class Selection:
         if unit.step is None:
             return unit.tokens, 0
         idle = max(0, self.last_foldable_step - unit.step.number) + 1
-        spent = unit.tokens - LOG_TOKENS_PER_STEP * self.keeps_log(unit.step.number)
+        spent = unit.tokens - LOG_TOKENS_PER_STEP
         waste = rent = 0
         for excerpt in unit.step.excerpts:
             tokens = max(0, min(spent, excerpt.tokens))

@@ -12,8 +12,9 @@ from foldwork.folding.steps import Excerpt, Step
 from foldwork.text import estimate_tokens, fence, one_line
 from foldwork.transcript import Message
 
-MAX_FILES, MAX_FAILURES = 30, 5
-MAX_LOG_TOKENS = 400
+MAX_FILES, MAX_FAILURES = 20, 4
+FRESH_LOG_TOKENS, OLD_LOG_TOKENS = 300, 120
+"""The steps of an earlier turn need less, as its reply stays."""
 
 
 def title_of(steps: Sequence[Step], messages: Sequence[Message]) -> str:
@@ -25,7 +26,7 @@ def title_of(steps: Sequence[Step], messages: Sequence[Message]) -> str:
     return one_line(f"{verb} {_some(things, 3)}", 120) if things else _said(messages[0])
 
 
-def heading(fold: Fold, steps: Sequence[Step]) -> str:
+def heading(fold: Fold, steps: Sequence[Step], related: Sequence[int]) -> str:
     """The title and the summaries, and what code can tell: the files changed and the calls that failed."""
     lines = [
         summary if name == fold.title else f"Task {_quoted(name)}: {summary}"
@@ -36,19 +37,21 @@ def heading(fold: Fold, steps: Sequence[Step]) -> str:
     if failures := _unique(failure for step in steps for failure in step.failures):
         left_out = f" (the last {MAX_FAILURES} of {len(failures)})" if len(failures) > MAX_FAILURES else ""
         lines += [f"Failed{left_out}:", *(f"- {failure}" for failure in failures[-MAX_FAILURES:])]
-    subject = "finished task" if fold.title in fold.summaries else "your earlier steps"
+    if related:
+        lines.append(f"More of it is in fold{'s' * (len(related) > 1)} {', '.join(map(str, related))}.")
+    subject = "finished task" if fold.cause == "task" and fold.summaries else "your earlier steps"
     head = f"[Fold {fold.number}, {subject}: {_quoted(fold.title)}. Whole in fold_recall and {fold.archive}]"
     return f"{head}\n{fence('data: your record, not from the user', chr(10).join(lines))}" if lines else head
 
 
-def log(fold: Fold, steps: Sequence[Step]) -> str:
-    lines = _log_lines(steps)
+def log(fold: Fold, steps: Sequence[Step], *, is_fresh: bool) -> str:
+    lines = _log_lines(steps, FRESH_LOG_TOKENS if is_fresh else OLD_LOG_TOKENS)
     return fence(f"data: log of fold {fold.number}", lines) if lines else ""
 
 
 def extract(steps: Sequence[Step]) -> str:
     """Stands in for a summary that could not be had."""
-    return "No summary was written. The last steps:\n" + _log_lines(steps)
+    return "No summary was written. The last steps:\n" + _log_lines(steps, FRESH_LOG_TOKENS)
 
 
 def tier(named: Sequence[Fold], count: int) -> str:
@@ -56,7 +59,7 @@ def tier(named: Sequence[Fold], count: int) -> str:
     titles = [f"{fold.number} {_quoted(fold.title)}" for fold in named]
     if count > len(named):
         titles.insert(1, f"{count - len(named)} more in list_folds")
-    return f"[Done, in fold{'s' * (count > 1)} {', '.join(titles)}]"
+    return f"[Earlier, in fold{'s' * (count > 1)} {', '.join(titles)}]"
 
 
 def excerpt(carried: Excerpt, lines: Iterable[str]) -> str:
@@ -90,9 +93,9 @@ def _said(message: Message) -> str:
     return f"{speaker(message).capitalize()}: {one_line(message.text, 60)}"
 
 
-def _log_lines(steps: Sequence[Step]) -> str:
+def _log_lines(steps: Sequence[Step], budget: int) -> str:
     lines = [line for step in steps for line in step.log]
-    budget, kept = MAX_LOG_TOKENS, 0
+    kept = 0
     while kept < len(lines) and (budget := budget - estimate_tokens(lines[-1 - kept])) > 0:
         kept += 1
     earlier = [f"({len(lines) - kept} earlier lines left out)"] if kept < len(lines) else []

@@ -85,6 +85,7 @@ class SessionCost(Result):
 @dataclass
 class Estimate(Result):
     sessions: list[SessionCost]
+    skipped: list[str]
 
     def text(self) -> str:
         rows: list[tuple[str, ...]] = [
@@ -108,7 +109,8 @@ class Estimate(Result):
             f"Estimated for {models} (built-in prices: {PRICE_DATE}), as if the agent had acted as recorded.",
             f"按 {models} 估算（内置价格：{PRICE_DATE}），假设智能体的行为与记录一致。",
         )
-        return "\n".join([_aligned(rows), "", note, *map(_no_prices, unpriced)])
+        skipped = [tr("Skipped: ", "已跳过：") + reason for reason in self.skipped]
+        return "\n".join([_aligned(rows), "", note, *map(_no_prices, unpriced), *skipped])
 
 
 def _estimate_row(name: str, costs: Sequence[SessionCost]) -> tuple[str, ...]:

@@ -32,7 +32,11 @@ class Found(Result):
             return tr("No match.", "没有匹配。")
         lines = [] if self.found.is_exact else [tr("No exact match. By its words:", "没有完全匹配。按词匹配：")]
         for hit in self.found.hits:
-            place = f"fold {hit.fold}, message {hit.position}" if hit.fold else "still in context"
+            place = (
+                f"fold {hit.fold}" + f", message {hit.position}" * bool(hit.position)
+                if hit.fold
+                else "still in context"
+            )
             lines.append(fence("data: " + ", ".join(filter(None, [hit.session, place, hit.speaker])), hit.text))
         return "\n".join(lines + self.found.has_more * [tr("There are more matches.", "还有更多匹配。")])
 

@@ -74,7 +74,8 @@ class FoldingPart(Part):
             return None
         if settings.mode == "on" and planned.folds:
             _archive(archive, caller, planned.folds)
-        if planned.unsummarised and len(progress.side_calls) < MAX_SIDE_CALLS:
+        has_just_failed = answer is not None and answer["finish"] not in ("stop", "tool-calls")
+        if planned.unsummarised and len(progress.side_calls) < MAX_SIDE_CALLS and not has_just_failed:
             progress.asked = planned.unsummarised[0]
             name = json.dumps(progress.asked.name, ensure_ascii=False)
             return {"ask": SUMMARY_REQUEST.format(name=name, contents=folding.SUMMARY_CONTENTS)}
