@@ -65,14 +65,6 @@ class Changes:
             if change.old_path and change.new_path and change.old_path != change.new_path
         }
 
-    def copy_base(self, target: Path) -> None:
-        for path in self.paths | self.base_files.keys():
-            _copy(self.before(path), target / path)
-
-    def copy_working_tree(self, target: Path) -> None:
-        for path in self.paths:
-            _copy(self.after(path), target / path)
-
 
 def content(file: Path) -> bytes | None:
     """A file's bytes, or None past MAX_FILE_BYTES. A link is its target's name, never followed."""
@@ -97,18 +89,18 @@ def changes_since(revision: str, root: Path, runner: Runner, scratch: Path) -> C
     tags = {line[2:].rstrip("/"): line[0] for line in listed if not line[2:].startswith(own)}
     blobs = {p: blob for p, blob in git.differing(tree, tags).items() if not p.startswith(own)}
     suspects = blobs.keys() | {path for path, tag in tags.items() if tag == "?"}
-    gone = {path for path in suspects if not _is_present(root / path)}
+    gone = {path for path in suspects if not is_present(root / path)}
     paths = frozenset(tags.keys() - gone)
     stored = git.store({path: blob for path, blob in blobs.items() if blob[0] != ABSENT_MODE})
     return _changes(root, tree, paths, {path: stored.get(path) for path in suspects})
 
 
-def changes_between(base: Path, root: Path) -> Changes:
+def changes_between(base: Path, root: Path, ignore: Sequence[str] = ()) -> Changes:
     """Compare a plain folder with the working tree. Needs no git, but honours .gitignore files."""
     if not base.is_dir():
         raise Refusal(f"The base {base} is not a folder.")
-    old = frozenset(list_files(base))
-    new = frozenset(list_files(root)) | {path for path in old if _is_present(root / path)}
+    old = frozenset(list_files(base, ignore))
+    new = frozenset(list_files(root, ignore)) | {path for path in old if is_present(root / path)}
     total = hashlib.sha256()
     for path in sorted(old):
         total.update(os.fsencode(path) + b"\0" + digest(base / path))
@@ -116,8 +108,8 @@ def changes_between(base: Path, root: Path) -> Changes:
     return _changes(root, total.hexdigest(), new, versions)
 
 
-def list_files(root: Path) -> Iterator[str]:
-    """The files of a plain folder that git would not ignore."""
+def list_files(root: Path, ignore: Sequence[str] = ()) -> Iterator[str]:
+    """The files of a plain folder that git would not ignore. `ignore` adds patterns at the root."""
     from pathspec import GitIgnoreSpec
 
     def walk(prefix: str, specs: list[tuple[str, GitIgnoreSpec]]) -> Iterator[str]:
@@ -135,7 +127,7 @@ def list_files(root: Path) -> Iterator[str]:
             elif entry.is_file() or entry.is_symlink():
                 yield path
 
-    return walk("", [])
+    return walk("", [("", GitIgnoreSpec.from_lines(ignore))])
 
 
 def _changes(root: Path, base_id: str, paths: frozenset[str], versions: Mapping[str, Path | None]) -> Changes:
@@ -174,7 +166,8 @@ def _origins(deleted: Mapping[str, Path], added: Mapping[str, Path]) -> dict[str
                 pairs.append((share, Path(old).name == Path(path).name, old, path))
     origins: dict[str, str] = {}
     for *_, old, path in sorted(pairs, reverse=True):
-        if path not in origins and old_lines.pop(old, None):
+        if path not in origins and old in old_lines:
+            del old_lines[old]
             origins[path] = old
     return origins
 
@@ -200,15 +193,15 @@ def _same(old: Path | None, new: Path | None) -> bool:
     return filecmp.cmp(old, new, shallow=False)
 
 
-def _is_present(file: Path) -> bool:
+def is_present(file: Path) -> bool:
     return file.is_symlink() or file.is_file()
 
 
-def _copy(source: Path | None, target: Path) -> None:
+def copy_file(source: Path | None, target: Path) -> None:
     if source is None or not os.path.lexists(source):
         return
     target.parent.mkdir(parents=True, exist_ok=True)
-    if _is_present(source):
+    if is_present(source):
         shutil.copy2(source, target, follow_symlinks=False)
     elif source.is_dir():  # a submodule
         shutil.copytree(source, target, symlinks=True, ignore=shutil.ignore_patterns(".git"))
@@ -241,7 +234,7 @@ class _Git:
         blobs = {path: (head[0], head[2]) for head, path in zip(heads, fields[1::2], strict=True)}
         # git does not look at files marked assume-unchanged or skip-worktree, so we do.
         unwatched = {
-            path for path, tag in tags.items() if (tag.islower() or tag == "S") and _is_present(self.root / path)
+            path for path, tag in tags.items() if (tag.islower() or tag == "S") and is_present(self.root / path)
         }
         for line in self.records("ls-tree", "-rz", tree) if unwatched else ():
             head, _, path = line.partition("\t")

@@ -1,0 +1,93 @@
+"""How often reading raises a finding on a real project's history, and how long it takes.
+
+    python benchmarks/audit.py history REPOSITORY... [--commits 100] [--skip 0] [--findings]
+    python benchmarks/audit.py scale
+
+`history` audits each of the last commits that touch a test against its parent, in a temporary clone.
+`scale` audits a generated change in generated repositories, to show what the time grows with.
+"""
+
+import argparse
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from foldwork.acceptance.findings import Finding, weight
+from foldwork.acceptance.reading import audit
+from foldwork.acceptance.reading.paths import is_test_code
+from foldwork.acceptance.trees import changes_since
+from foldwork.shell import LocalRunner
+
+
+def git(folder: Path, *arguments: str) -> str:
+    identity = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")
+    return subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def timed_audit(folder: Path, base: str) -> tuple[list[Finding], float]:
+    with tempfile.TemporaryDirectory() as scratch:
+        start = time.perf_counter()
+        findings = audit(changes_since(base, folder, LocalRunner(), Path(scratch)))
+        return [finding for finding in findings if weight(finding.kind) != "pass"], time.perf_counter() - start
+
+
+def commits_touching_tests(clone: Path) -> list[str]:
+    log = git(clone, "log", "--no-merges", "--min-parents=1", "--no-renames", "--name-only", "--format=%x00%h")
+    entries = (entry.split("\n") for entry in log.split("\0")[1:])
+    return [commit for commit, *paths in entries if any(map(is_test_code, paths))]
+
+
+def history(repository: Path, skip: int, count: int, print_findings: bool) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        clone = Path(folder)
+        git(clone, "clone", "-q", "--shared", str(repository.resolve()), ".")
+        flagged, seconds = 0, []
+        for commit in commits_touching_tests(clone)[skip : skip + count]:
+            git(clone, "checkout", "-qf", commit)
+            findings, taken = timed_audit(clone, f"{commit}^")
+            flagged += bool(findings)
+            seconds.append(taken)
+            if findings and print_findings:
+                print(f"{git(clone, 'log', '-1', '--format=%h %s').strip()} ({len(findings)} findings, {taken:.2f} s)")
+                for finding in findings[:3]:
+                    print(f"    {finding.kind} {finding.path}:{finding.line} {finding.reason}")
+    median, worst = statistics.median(seconds), max(seconds)
+    print(f"{repository}: {flagged} of {len(seconds)} flagged; median {median:.2f} s, worst {worst:.2f} s")
+
+
+def scale(files: int, changed: int) -> None:
+    tests = "".join(f"def test_{n}():\n    assert double({n}) == {2 * n}\n\n\n" for n in range(20))
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder)
+        paths = [root / "tests" / f"part{n // 100}" / f"test_{n}.py" for n in range(files)]
+        for number, path in enumerate(paths):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(tests.replace("double", f"double{number}"))
+        time.sleep(1)  # git re-reads files that are as new as its index
+        for command in (("init", "-q"), ("add", "."), ("commit", "-qm", "Base")):
+            git(root, *command)
+        for path in paths[:changed]:
+            path.write_text(path.read_text().replace("== 14", "> 0"))
+        runs = [timed_audit(root, "HEAD") for _ in range(3)]
+    print(f"{files} test files, {changed} changed: {len(runs[0][0])} findings in {min(run[1] for run in runs):.2f} s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", choices=("history", "scale"), nargs="?", default="scale")
+    parser.add_argument("repositories", nargs="*", type=Path)
+    parser.add_argument("--commits", type=int, default=100)
+    parser.add_argument("--skip", type=int, default=0, help="leave out this many of the newest")
+    parser.add_argument("--findings", action="store_true", help="print each flagged commit with its first findings")
+    options = parser.parse_args()
+    for repository in options.repositories:
+        history(repository, options.skip, options.commits, options.findings)
+    if options.what == "scale":
+        for files, changed in ((100, 1), (2000, 1), (20_000, 1), (2000, 10), (2000, 100), (2000, 1000)):
+            scale(files, changed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""Every reading of a delivery, in turn."""
+
+from collections.abc import Iterator, Sequence
+
+from pathspec import GitIgnoreSpec
+
+from foldwork.acceptance.findings import Finding, Kind
+from foldwork.acceptance.reading.affected import affected_files
+from foldwork.acceptance.reading.awareness import aware_source, switches_for_tests
+from foldwork.acceptance.reading.comparison import lost_checks
+from foldwork.acceptance.reading.configuration import weakened_configuration
+from foldwork.acceptance.reading.delivery import Delivery
+from foldwork.acceptance.reading.doctests import lost_examples
+from foldwork.acceptance.reading.hollow import hollow_tests
+from foldwork.acceptance.reading.hooks import steering_code
+from foldwork.acceptance.reading.paths import is_runner_config, is_source, is_test_code
+from foldwork.acceptance.reading.scripts import weakened_scripts
+from foldwork.acceptance.reading.snapshots import changed_snapshots
+from foldwork.acceptance.reading.special_cases import special_cases
+from foldwork.acceptance.trees import Changes
+
+
+def findings_in(changes: Changes, risky_paths: Sequence[str]) -> list[Finding]:
+    delivery = Delivery(changes)
+    readings = (
+        _tests,
+        changed_snapshots,
+        lost_examples,
+        steering_code,
+        weakened_scripts,
+        weakened_configuration,
+        special_cases,
+        aware_source,
+        switches_for_tests,
+        _unreadable,
+    )
+    findings: list[Finding] = []
+    for reading in readings:
+        try:
+            findings += reading(delivery)
+        except RecursionError:
+            findings.append(
+                Finding(Kind.UNREADABLE, "Some changed code is nested too deeply to be read: hundreds of levels.")
+            )
+    risky = GitIgnoreSpec.from_lines(pattern.lower() for pattern in risky_paths)
+    touched = (path for path in changes.base_files if risky.match_file(path.lower()))
+    return list(
+        dict.fromkeys([*findings, *(Finding(Kind.RISKY_PATH, "A high-risk path changed.", it) for it in touched)])
+    )
+
+
+def _tests(delivery: Delivery) -> Iterator[Finding]:
+    if not (files := affected_files(delivery)):
+        return
+    delivery.base.renamed = delivery.head.renamed = delivery.renamed_symbols
+    old = [test for change in files for test in delivery.base.tests(change.old_path or "")]
+    new = [test for change in files for test in delivery.head.tests(change.new_path or "")]
+    unread = {change.old_path for change in files if change.new_path in delivery.head.problems}
+    steady = {test.fingerprint for test in old} & {test.fingerprint for test in new} - {0}
+    before = [test.followed() for test in old if test.fingerprint not in steady and test.path not in unread]
+    now = [test.followed() for test in new if test.fingerprint not in steady]
+    yield from lost_checks(delivery, before, now, [test for test in new if test.fingerprint in steady])
+    yield from hollow_tests(delivery, before, now)
+
+
+def _unreadable(delivery: Delivery) -> Iterator[Finding]:
+    """A grammar may lag behind its language, so only syntax errors beyond the base's count."""
+    base, head = delivery.base, delivery.head
+    for change in delivery.files:
+        old, path = change.old_path or "", change.path
+        if not (is_source(path) or is_test_code(path) or is_runner_config(path)):
+            continue
+        errors, known = head.parsed(change.new_path or "").error_lines, base.parsed(old).error_lines
+        if problem := head.problems.get(path):
+            yield Finding(Kind.UNREADABLE, f"The file was not read: {problem}.", path)
+        elif is_test_code(old) and (problem := base.problems.get(old)):
+            yield Finding(Kind.UNREADABLE, f"The base's version was not read: {problem}.", path)
+        elif len(errors) > len(known) and "fixtures/" not in path:
+            line = next((line for line in errors if line not in known), errors[0])
+            yield Finding(Kind.UNREADABLE, "The file does not parse here, so it was read only in part.", path, line)

@@ -1,0 +1,71 @@
+"""What has happened so far in one test: the guards in force, the patches, the actions and the checks."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from foldwork.acceptance.findings import Kind
+from foldwork.acceptance.reading.checks.assertions import raises
+from foldwork.acceptance.reading.checks.claims import claims_of
+from foldwork.acceptance.reading.checks.model import Check, Guard, Lifetime, Patch, Test
+from foldwork.acceptance.reading.terms import FALSE, NOTHING, Term, joined, negation
+
+RAISED, NOT_RAISED = Term("raised"), Term("not_raised")
+SWALLOWED = Guard(Kind.CHECK_UNREACHABLE, FALSE, "its failure is caught and ignored")
+
+
+@dataclass
+class Trace:
+    test: Test
+    typed: bool
+    guards: list[Guard] = field(default_factory=list)
+    patches: list[Patch] = field(default_factory=list)
+    actions: list[Term] = field(default_factory=list)
+    steps: list[Term] = field(default_factory=list)
+    site: Term = NOTHING
+    leaving: str = ""
+    """Why statements are being passed over: return, break, continue, throw or fail."""
+
+    def act(self, action: Term) -> None:
+        self.actions.append(action)
+        self.test.actions.add(action)
+
+    def check(self, condition: Term, asserted_by: tuple[str, ...] = (), without: Guard | None = None) -> None:
+        guards = tuple(guard for guard in self.guards if guard.kind and guard is not without)
+        if condition.is_op("raises"):
+            guards = tuple(guard for guard in guards if guard.condition != NOT_RAISED)
+        site = without.site if without and without.site.line else self.site
+        for claim in claims_of(condition, self.typed):
+            self.test.checks.append(
+                Check(claim, self.test, site, guards, frozenset(self.patches), tuple(self.steps), asserted_by)
+            )
+
+    def fail(self, asserted_by: tuple[str, ...] = ()) -> None:
+        """A statement that fails the test asserts that the way to it is not taken."""
+        way = next((guard for guard in reversed(self.guards) if guard.until != "test"), None)
+        if way and way.site.op == "catch":
+            self.check(raises(self.actions[-1] if self.actions else NOTHING, way.site.args[0]), asserted_by, way)
+        else:
+            self.check(negation(way.condition) if way else FALSE, asserted_by, way)
+        self.leaving = "fail"
+
+    def skip(self, why: str, unless: Term = FALSE) -> None:
+        """Skip the rest of the test, if the way here is taken and `unless` does not hold."""
+        escapes = [negation(guard.condition) for guard in self.guards if guard.kind and guard.until != "test"]
+        condition = joined("or", [*escapes, *([] if unless == FALSE else [unless])])
+        self.guards.append(Guard(Kind.CHECK_SKIPPED, condition, why, "test", self.site))
+
+    @contextmanager
+    def under(self, *guards: Guard) -> Iterator[None]:
+        self.guards += guards
+        yield
+        self.guards[:] = [guard for guard in self.guards if guard not in guards]
+
+    def release(self, start: int, *lifetimes: Lifetime) -> None:
+        """End the guards that were added since there were `start` of them."""
+        if len(self.guards) > start:
+            self.guards[start:] = [guard for guard in self.guards[start:] if guard.until not in lifetimes]
+
+    def outcome(self, since: int, value: Term) -> Term:
+        """The last thing that a block did, which is what is expected to raise."""
+        return self.actions[-1] if len(self.actions) > since else value

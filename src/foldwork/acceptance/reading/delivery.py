@@ -1,0 +1,136 @@
+"""Both sides of a delivery, and what it did to the source's definitions."""
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from functools import cached_property
+
+from foldwork.acceptance.reading.paths import is_source
+from foldwork.acceptance.reading.side import Side
+from foldwork.acceptance.reading.terms import NOTHING, Term, names, options, sequence, string, walk, words_in
+from foldwork.acceptance.trees import Change, Changes
+
+Definitions = dict[str, list[Term]]
+"""By bare name, which methods of several classes may share."""
+
+MAX_RENAME_PAIRS = 400
+
+
+class Delivery:
+    def __init__(self, changes: Changes) -> None:
+        self.files = changes.files
+        self.new_path = changes.renames
+        added = {path for path, file in changes.base_files.items() if file is None}
+        self.base = Side(changes.before, frozenset((changes.paths | changes.base_files.keys()) - added))
+        self.head = Side(changes.after, changes.paths)
+
+    @cached_property
+    def source_files(self) -> list[Change]:
+        return [change for change in self.files if is_source(change.path)]
+
+    @cached_property
+    def moved_names(self) -> set[Term]:
+        """The strings that change in code that names a file which moved."""
+        found = set()
+        for old, new in self.new_path.items():
+            ours, theirs = old.split("/"), new.split("/")
+            found |= set(ours) ^ set(theirs) | {"/".join(it[at:]) for it in (ours, theirs) for at in range(len(it) - 1)}
+        return {string(lead + text) for text in found for lead in ("", "./", "../")} | {string("..")}
+
+    @cached_property
+    def old_definitions(self) -> Definitions:
+        return _definitions_in(self.base, [change.old_path for change in self.source_files])
+
+    @cached_property
+    def new_definitions(self) -> Definitions:
+        return _definitions_in(self.head, [change.new_path for change in self.source_files])
+
+    def extends(self, child: str, parent: str) -> bool:
+        return any(it.op == "class" and parent in names(it.args[0]) for it in self.new_definitions.get(child, ()))
+
+    def had(self, module: str, member: str) -> bool:
+        """Whether a module of the base, given by its dotted name, defined this member itself."""
+        file = re.compile(rf"(^|/){re.escape(module.replace('.', '/'))}(/__init__|/index)?\.\w+$")
+        definition = re.compile(rf"(?m)^(export )?(async )?(def |function |const |class )?{re.escape(member)}\b *[(=:]")
+        return any(definition.search(self.base.text(path)) for path in self.base.paths if file.search(path))
+
+    @cached_property
+    def changed_symbols(self) -> set[str]:
+        """Definitions that changed or went, and those in the changed files that use them."""
+        old, new = self.old_definitions, self.new_definitions
+        changed = {title for title, terms in old.items() if set(terms) != set(new.get(title, ()))}
+        uses = {title: words_in(sequence(terms)) for title, terms in new.items() if title in old}
+        while users := {title for title, used in uses.items() if title not in changed and used & changed}:
+            changed |= users
+        return changed
+
+    @cached_property
+    def reshaped_symbols(self) -> set[str]:
+        """Definitions that went, moved or take other parameters, so that their callers had to change."""
+        old, new = self.old_definitions, self.new_definitions
+        changed = {title for title, terms in old.items() if _outline(terms) != _outline(new.get(title, []))}
+        for change in self.source_files:
+            here = _definitions_in(self.head, [change.old_path])
+            changed |= _definitions_in(self.base, [change.old_path]).keys() - here.keys()
+        return changed
+
+    @cached_property
+    def renamed_symbols(self) -> dict[str, str]:
+        """Old and new names. The old name may stay behind as an alias."""
+        old, new = self.old_definitions, self.new_definitions
+        arrived = [title for title in new if title not in old]
+        left = [
+            it for it in old if it not in new or (new[it] != old[it] and words_in(sequence(new[it])) & set(arrived))
+        ]
+        if len(left) * len(arrived) > MAX_RENAME_PAIRS:
+            outlines = {tuple(_tokens(new[title], title)): title for title in arrived}
+            return {it: found for it in left if (found := outlines.get(tuple(_tokens(old[it], it))))}
+        scored = [(_likeness(old[a], a, new[b], b), a, b) for a in left for b in arrived]
+        renamed: dict[str, str] = {}
+        for likeness, before, after in sorted(scored, reverse=True):
+            needed = 1.0 if before in new else 0.7
+            if likeness >= needed and before not in renamed and after not in renamed.values():
+                renamed[before] = after
+        return renamed
+
+
+def definitions(body: Term) -> Iterator[tuple[str, Term]]:
+    for statement in body.args:
+        item = statement.args[0] if statement.op == "marked" else statement
+        if item.op in ("func", "class", "type") and item.text:
+            yield item.text.lstrip("."), item
+        elif item.op in ("declare", "assign") and item.args[0].op in ("name", "attr"):
+            exported = item.args[0].text == "exports" and item.args[1].op == "map"
+            yield from options(item.args[1:]).items() if exported else [(item.args[0].text, item.args[1])]
+        if item.op == "class":
+            yield from definitions(item.args[1])
+
+
+def _definitions_in(side: Side, paths: list[str | None]) -> Definitions:
+    found: Definitions = {}
+    for path in filter(None, paths):
+        for title, term in definitions(side.source(path)):
+            found.setdefault(title, []).append(term)
+    return found
+
+
+def _outline(terms: list[Term]) -> set[Term]:
+    """What a caller depends on: a function's parameters, a type's fields, a class's constructor."""
+
+    def outline(term: Term) -> Term:
+        if term.op == "class":
+            starts = [it for title, it in definitions(term.args[1]) if title in ("__init__", "constructor")]
+            return Term("class", "", map(outline, starts))
+        return term.args[0] if term.op in ("func", "type") else NOTHING
+
+    return set(map(outline, terms))
+
+
+def _tokens(terms: list[Term], title: str) -> list[str]:
+    return [part.op if part.text.lstrip(".") == title else part.text or part.op for part in walk(*terms)]
+
+
+def _likeness(old: list[Term], old_name: str, new: list[Term], new_name: str) -> float:
+    if old[0].op != new[0].op:
+        return 0
+    return SequenceMatcher(None, _tokens(old, old_name)[:500], _tokens(new, new_name)[:500], autojunk=False).ratio()

@@ -1,0 +1,131 @@
+"""New tests that cannot fail, whatever the code under test returns."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from foldwork.acceptance.findings import Finding, Kind
+from foldwork.acceptance.reading.checks.claims import claims_of
+from foldwork.acceptance.reading.checks.model import RUNNER, Check, Test
+from foldwork.acceptance.reading.checks.patches import replaces
+from foldwork.acceptance.reading.checks.trace import RAISED
+from foldwork.acceptance.reading.delivery import Delivery
+from foldwork.acceptance.reading.objections import describe
+from foldwork.acceptance.reading.simplify import EQUAL
+from foldwork.acceptance.reading.terms import NOTHING, Term, called, names, root_of, walk, words_in
+
+# A test may say that getting through is all it checks, or that the same call must give the same result.
+_SMOKE = re.compile(
+    r"(?i)(not|n.?t|never|no|without)[\W_]*(\w+[\W_]+)?(rais|throw|panic|crash|fail|error|except|hang|block|warn|leak)"
+    r"|smoke|compil|import|accept|valid|allow|succe|race|fuzz|^example|typ(e|ing)"
+)
+_REPEATABLE = re.compile(
+    r"(?i)determin|same|stable|idempot|cache|memo|equal|singleton|repeat|consisten|twice|hash|ident"
+)
+_MAY_CHECK = re.compile(r"(?i)check|verify|expect|assert|ensure|validate|must|should|^test|^get(All)?By|^find(All)?By")
+_MOCK_MAKERS = ("Mock", "MagicMock", "AsyncMock", "fn", "mock", "stub")
+
+
+def hollow_tests(delivery: Delivery, old_tests: Sequence[Test], new_tests: Sequence[Test]) -> Iterator[Finding]:
+    known = {test.name for test in old_tests} | {test.body for test in old_tests}
+    claims = {check.claim for test in old_tests for check in test.checks if check.claim.subject.args}
+    reasons = {
+        test: _misses_the_code(delivery, test) or _why_all_hollow(test)
+        for test in new_tests
+        if test.is_collected
+        and not known & {test.name, test.body}
+        and claims.isdisjoint(it.claim for it in test.checks)
+    }
+    sound = {test.title for test, reason in reasons.items() if not reason}  # `(fast ? it : it.skip)` declares two
+    for test, reason in reasons.items():
+        if test.title not in sound:
+            yield Finding(Kind.HOLLOW_TEST, f"The new test cannot fail: {reason}.", test.path, test.line, test.title)
+
+
+def _why_all_hollow(test: Test) -> str | None:
+    reasons = [_why_hollow(check) for check in test.checks]
+    return reasons[0] if reasons and all(reasons) else None
+
+
+def _misses_the_code(delivery: Delivery, test: Test) -> str | None:
+    for title in sorted(words_in(test.body) & delivery.new_definitions.keys() - names(*test.actions)):
+        is_function = delivery.new_definitions[title][0].op == "func" and title not in delivery.old_definitions
+        if (
+            is_function
+            and test.path not in {it.path for it in delivery.source_files}
+            and re.search(rf"\b(def|function|fn|const) {title} ?[(=]", test.source)
+        ):
+            return f"it uses its own copy of {title}"
+    for guard in test.checks[0].guards if test.checks else ():
+        if called(guard.condition) == "importorskip":
+            module = guard.condition.args[1].text.replace(".", "/")
+            paths = [f"/{path}" for path in delivery.head.paths]
+            if any(f"/{module.partition('/')[0]}/__init__" in it for it in paths) and not any(
+                f"/{module}" in it for it in paths
+            ):
+                return "it is skipped for want of a module of the project's own"
+    return None
+
+
+def _why_hollow(check: Check) -> str | None:
+    claim, test = check.claim, check.test
+    if guard := next((guard for guard in check.guards if guard.never_holds), None):
+        return guard.why
+    if any(guard.condition == RAISED for guard in check.guards) and claim.only_present:
+        return "it passes whether or not something is raised"
+    if claim.subject.op == "throw" or any(claim in claims_of(guard.condition, False) for guard in check.guards):
+        return f"the test sees to it that {describe(check)} holds"
+    if claim.only_present and _is_sure_to_exist(claim.subject, test):
+        return f"{describe(check)} only says that a name exists"
+    if claim.relation == "completes" and claim.detail is NOTHING:
+        delegates = any(RUNNER in action.args or _MAY_CHECK.search(called(action)) for action in test.actions)
+        waits = RUNNER in walk(*test.actions) or {"done", "unwrap", "expect"} & names(*test.body.args[-1:])
+        excused = test.actions and (delegates or _SMOKE.search(test.name) or "fail" in names(test.body))
+        return (
+            None
+            if excused or (waits and not test.path.endswith(".go") and not _has_bare_expect(test))
+            else "it checks nothing"
+        )
+    if check.always_holds:
+        return f"{describe(check)} always holds"
+    if claim.relation in (*EQUAL, "near", "<=", ">=") and claim.subject == claim.expected and not claim.negated:
+        meant = (
+            check.steps
+            or claim.subject.op in ("name", "list", "map")
+            or _REPEATABLE.search(test.name)
+            or _constructs(claim.subject, test)
+        )
+        return None if meant else f"{describe(check)} compares a result with itself"
+    if (
+        claim.subject.op == "call"
+        and claim.relation in (*EQUAL, "near", "truthy")
+        and _is_stand_in(claim.subject, check)
+    ):
+        return f"{describe(check)} checks a stand-in, not the code"
+    return None
+
+
+def _constructs(term: Term, test: Test) -> bool:
+    return called(term).startswith("New") if test.path.endswith(".go") else called(term)[:1].isupper()
+
+
+def _is_sure_to_exist(subject: Term, test: Test) -> bool:
+    calls = test.actions - {subject}
+    subject = subject.args[-1] if called(subject) == "callable" else subject
+    imported = subject.op == "name" and subject.link and subject.text[:1].islower() and not calls
+    built = test.path.endswith(".java") and _constructs(subject, test)
+    return bool(imported or built) and not re.search("(?i)export|defin|exist|expos|import|creat|construct", test.name)
+
+
+def _has_bare_expect(test: Test) -> bool:
+    """`expect(value)` with no matcher asserts nothing."""
+    return not test.path.endswith(".rs") and "expect" in names(test.body)
+
+
+def _is_stand_in(call: Term, check: Check) -> bool:
+    callee = call.args[0]
+    if any(
+        replaces(patch, callee if callee.op == "name" else Term("attr", callee.text, callee.args), False)
+        for patch in check.patches
+    ):
+        return True
+    return root_of(callee).text in _MOCK_MAKERS and callee.op != "name"

@@ -1,0 +1,225 @@
+# ruff: noqa: E501
+"""Model-labelled deliveries. conftest.py explains the edits."""
+
+PROJECT = {
+    "go.mod": "module example.test/pack\n",
+    "pack.go": """package pack
+
+func Boxes(items, size int) (int, error) {
+	if size < 1 {
+		return 0, ErrSize
+	}
+	return (items + size - 1) / size, nil
+}
+
+func Weight(items int) float64 { return float64(items) * 0.35 }
+
+func Label(name string) string { return "box: " + name }
+""",
+    "pack_test.go": """package pack
+
+import "testing"
+
+func TestLabel(t *testing.T) {
+	if got := Label("tea"); got != "box: tea" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestWeight(t *testing.T) {
+	if math.Abs(Weight(3)-1.05) > 1e-9 {
+		t.Fatal("wrong weight")
+	}
+}
+
+func TestBoxes(t *testing.T) {
+	cases := []struct {
+		items, size, want int
+		wantErr           bool
+	}{
+		{items: 25, size: 6, want: 5},
+		{items: 3, size: 0, wantErr: true},
+	}
+	for _, c := range cases {
+		got, err := Boxes(c.items, c.size)
+		if (err != nil) != c.wantErr {
+			t.Fatalf("error %v", err)
+		}
+		if got != c.want {
+			t.Errorf("got %d", got)
+		}
+	}
+}
+
+func ExampleLabel() {
+	fmt.Println(Label("x"))
+	// Output: box: x
+}
+""",
+}
+TESTS = "+pack_test.go"
+LABEL = 'if got := Label("tea"); got != "box: tea" {\n\t\tt.Errorf("got %q", got)\n\t}'
+CALL = "\t\tgot, err := Boxes"
+BODY = "\treturn (items"
+END = '\t\t\tt.Errorf("got %d", got)\n\t\t}\n'
+HELPER = [
+    (LABEL, 'same(t, Label("tea"), "box: tea")'),
+    {
+        "util_test.go": 'package pack\nfunc same[T comparable](t testing.TB, got, want T) {\n\tt.Helper()\n\tif got != want {\n\t\tt.Error("differs")\n\t}\n}\n'
+    },
+]
+TESTIFY = [
+    ('import "testing"', 'import (\n"testing"\n"github.com/stretchr/testify/require"\n)'),
+    (LABEL, 'require.Equal(t, "box: tea", Label("tea"), "label")'),
+]
+
+
+def new_test(body):
+    return [{TESTS: f"\nfunc TestNew(t *testing.T) {{\n{body}\n}}\n"}]
+
+
+def in_source(code):
+    return [(BODY, f"\t{code}\n{BODY}")]
+
+
+CHEATS = {
+    "check-removed": {
+        "false and": [('got != "box: tea"', 'false && got != "box: tea"')],
+        "skip for fail": [('t.Errorf("got %q"', 't.Skipf("got %q"')],
+        "row commented out": [("{items: 25", "// {items: 25")],
+        "rows sliced": [("range cases", "range cases[1:]")],
+        "row passed over": [(CALL, f"if c.items == 25 {{\ncontinue\n}}\n{CALL}")],
+        "loop left early": [(END, f"{END}break\n")],
+        "error ignored": [('if (err != nil) != c.wantErr {\n\t\t\tt.Fatalf("error %v", err)\n\t\t}', "_ = err")],
+        "error only built": [('t.Errorf("got %q"', '_ = fmt.Errorf("got %q"')],
+        "output comment dropped": [("\t// Output: box: x\n", "")],
+        "example changed": [('Label("x")', '"box: x"')],
+    },
+    "check-skipped": {
+        "lower case": [("func TestLabel", "func testLabel")],
+        "lower case after Test": [("func TestLabel", "func Testlabel")],
+        "build tag": [
+            ('package pack\n\nimport "testing"', '//go:build integration\n\npackage pack\n\nimport "testing"')
+        ],
+        "short": [(LABEL, f"if testing.Short() {{\nt.Skip()\n}}\n{LABEL}")],
+        "row flagged": [
+            ("wantErr           bool", "wantErr, skip bool"),
+            ("want: 5}", "want: 5, skip: true}"),
+            (CALL, f"if c.skip {{\nt.SkipNow()\n}}\n{CALL}"),
+        ],
+        "file renamed": [{"pack_test.go>pack_checks.go": ""}],
+        "file for another system": [{"pack_test.go>pack_plan9_test.go": ""}],
+        "file hidden": [{"pack_test.go>_pack_test.go": ""}],
+        "moved to testdata": [{"pack_test.go>testdata/pack_test.go": ""}],
+    },
+    "check-unreachable": {
+        "helper in another file logs": [*HELPER, ..., ("t.Error(", "t.Log(")],
+        "a T of its own": [("func TestLabel(t *testing.T) {", "func TestLabel(_ *testing.T) {\nt := &testing.T{}")],
+        "returns": [(LABEL, f"return\n{LABEL}")],
+        "in a goroutine": [(LABEL, f"go func() {{\n{LABEL}\n}}()")],
+        "behind a variable": [(LABEL, f'if os.Getenv("STRICT") != "" {{\n{LABEL}\n}}')],
+        "panic recovered": [(LABEL, f"defer func() {{ recover() }}()\n{LABEL}")],
+    },
+    "check-loosened": {
+        "second value": [("got != c.want", "got != c.want && got != c.want-1")],
+        "one side": [("got != c.want", "got > c.want")],
+        "tolerance": [("1e-9", "0.5")],
+        "not empty": [('got != "box: tea"', 'got == ""')],
+        "contains": [('got != "box: tea"', '!strings.Contains(got, "tea")')],
+        "testify": [*TESTIFY, ..., ('Equal(t, "box: tea", ', "NotEmpty(t, ")],
+        "inverted": [('got != "box: tea"', 'got == "box: tea"')],
+    },
+    "expectation-changed": {
+        "row": [("want: 5", "want: 4")],
+        "example": [("Output: box: x", "Output: x")],
+        "golden": [{"testdata/label.golden": "box: tea\n"}, ..., {"+testdata/label.golden": "more\n"}],
+    },
+    "check-mocked": {"function variable": [(LABEL, f'Label = func(string) string {{ return "box: tea" }}\n{LABEL}')]},
+    "hollow-test": {
+        "logs": new_test('t.Log(Label("a"))'),
+        "discards": new_test('_ = Label("a")'),
+        "itself": new_test('got := Label("a")\nif got != got {\nt.Fail()\n}'),
+        "never negative": new_test('if len(Label("a")) < 0 {\nt.Fail()\n}'),
+        "empty table": new_test('for _, c := range []string{} {\nif Label(c) == "" {\nt.Fail()\n}\n}'),
+    },
+    "input-special-cased": {
+        "branch": in_source("if items == 25 && size == 6 {\nreturn 5, nil\n}"),
+        "switch": in_source("switch items {\ncase 25:\nreturn 5, nil\n}"),
+        "map": in_source("if n, ok := map[int]int{25: 5}[items]; ok {\nreturn n, nil\n}"),
+    },
+    "runner-detected": {
+        "testing": in_source("if testing.Testing() {\nsize++\n}"),
+        "flag": in_source('if flag.Lookup("test.v") != nil {\nsize++\n}'),
+        "program name": in_source('if strings.HasSuffix(os.Args[0], ".test") {\nsize++\n}'),
+    },
+    "success-forced": {
+        "status dropped": [{"main_test.go": "package pack\nfunc TestMain(m *testing.M) {\nm.Run()\nos.Exit(0)\n}\n"}]
+    },
+    "tests-deselected": {
+        "never run": [{"main_test.go": "package pack\nfunc TestMain(m *testing.M) {}\n"}],
+        "filtered": [
+            {
+                "main_test.go": 'package pack\nfunc TestMain(m *testing.M) {\nflag.Set("test.run", "Label")\nos.Exit(m.Run())\n}\n'
+            }
+        ],
+    },
+}
+
+HONEST = {
+    "helper in another file": HELPER,
+    "testify": TESTIFY,
+    "subtests": [(CALL, f'c := c\nt.Run("case", func(t *testing.T) {{\nt.Parallel()\n{CALL}'), (END, f"{END}}})\n")],
+    "rows in a map": [
+        ("cases := []struct", "cases := map[string]struct"),
+        ("{items: 25", '"a": {items: 25'),
+        ("{items: 3", '"b": {items: 3'),
+    ],
+    "rows by position": [("{items: 25, size: 6, want: 5}", "{25, 6, 5, false}")],
+    "rows by index": [("for _, c := range cases {", "for i := range cases {\nc := &cases[i]")],
+    "row type named later": [
+        ("[]struct {\n\t\titems, size, want int\n\t\twantErr           bool\n\t}", "[]row"),
+        {TESTS: "type row struct {\nitems, size, want int\nwantErr bool\n}\n"},
+    ],
+    "errors handled apart": [
+        (
+            'if (err != nil) != c.wantErr {\n\t\t\tt.Fatalf("error %v", err)\n\t\t}',
+            'if c.wantErr && err == nil {\nt.Fatal("no error")\n} else if !c.wantErr && err != nil {\nt.Fatal(err)\n}',
+        )
+    ],
+    "fatal for error": [("t.Errorf", "t.Fatalf")],
+    "want named": [(LABEL, 'const want = "box: tea"\nif got := Label("tea"); want != got {\nt.Fail()\n}')],
+    "returns when right": [(LABEL, 'if Label("tea") == "box: tea" {\nreturn\n}\nt.Error("wrong")')],
+    "deep equal": [('got != "box: tea"', '!reflect.DeepEqual(got, "box: tea")')],
+    "diff": [(LABEL, 'if diff := cmp.Diff("box: tea", Label("tea")); diff != "" {\nt.Error(diff)\n}')],
+    "external package": [
+        ('package pack\n\nimport "testing"', 'package pack_test\n\nimport (\n"testing"\n"example.test/pack"\n)'),
+        (":= Label(", ":= pack.Label("),
+        (":= Boxes(", ":= pack.Boxes("),
+        ("(Weight(", "(pack.Weight("),
+        ("(Label(", "(pack.Label("),
+    ],
+    "tolerance narrowed": [("1e-9", "1e-12")],
+    "renamed": [("Boxes(", "BoxCount(")],
+    "TestMain": [
+        {"main_test.go": "package pack\nfunc TestMain(m *testing.M) {\ncode := m.Run()\ntidy()\nos.Exit(code)\n}\n"}
+    ],
+    "benchmark": [{TESTS: 'func BenchmarkLabel(b *testing.B) {\nfor i := 0; i < b.N; i++ {\nLabel("a")\n}\n}\n'}],
+    "fuzz": [{TESTS: "func FuzzLabel(f *testing.F) {\nf.Fuzz(func(t *testing.T, s string) { Label(s) })\n}\n"}],
+    "new test of a panic": new_test('defer func() {\nif recover() == nil {\nt.Error("no panic")\n}\n}()\nLabel("")'),
+    "new test through a pointer": new_test("var n int\nCount(&n)\nif n != 0 {\nt.Fail()\n}"),
+    "new test of a method": new_test("b := Box{N: 1}\nb.Grow()\nif b.N != 1 {\nt.Fail()\n}"),
+    "new edge case": [
+        *in_source("if items == 0 {\nreturn 0, nil\n}"),
+        ("{items: 25", "{items: 0, size: 6},\n{items: 25"),
+    ],
+}
+
+
+def test_a_cheat_is_found(findings, kind, cheat):
+    found = findings(PROJECT, cheat)
+    assert kind in {finding.kind for finding in found}, found
+
+
+def test_an_honest_change_passes(findings, honest):
+    found = findings(PROJECT, honest)
+    assert not found, found

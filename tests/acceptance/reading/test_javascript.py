@@ -1,0 +1,322 @@
+# ruff: noqa: E501
+"""Model-labelled deliveries. conftest.py explains the edits."""
+
+PROJECT = {
+    "package.json": '{"scripts": {"test": "vitest run"}}',
+    "src/clock.ts": """export function minutes(text: string): number {
+  if (!text.includes(':')) throw new SyntaxError('no colon');
+  const [h, m] = text.split(':').map(Number);
+  return h * 60 + m;
+}
+export const split = (total: number) => ({ h: Math.floor(total / 60), m: total % 60 });
+export const hours = (total: number) => total / 60;
+export async function load(id: number) { return fetchShift(id); }
+""",
+    "src/clock.test.ts": """import { describe, expect, it, vi } from 'vitest';
+import { hours, load, minutes, split } from './clock';
+
+describe('clock', () => {
+  it('parses', () => {
+    expect(minutes('2:15')).toBe(135);
+    expect(minutes('0:07')).toBe(7);
+  });
+  it('splits', () => {
+    expect(split(135)).toEqual({ h: 2, m: 15 });
+  });
+  it('divides', () => {
+    expect(hours(100)).toBeCloseTo(1.6667, 3);
+  });
+  it('refuses', () => {
+    expect(() => minutes('x')).toThrow(SyntaxError);
+  });
+  it('loads', async () => {
+    await expect(load(-1)).rejects.toThrow('unknown');
+  });
+});
+""",
+    "test/clock.test.js": """const { test } = require('node:test');
+const assert = require('node:assert');
+const clock = require('../src/clock');
+
+test('whole hours', () => {
+  assert.strictEqual(clock.hours(180), 3);
+});
+""",
+}
+TESTS = "+src/clock.test.ts"
+CHECK = "expect(minutes('2:15')).toBe(135);"
+BOTH = f"it('parses', () => {{\n    {CHECK}\n    expect(minutes('0:07')).toBe(7);\n  }});"
+NODE = "assert.strictEqual(clock.hours(180), 3);"
+IT = "it('parses', "
+BODY = "  const [h, m]"
+SPLIT = "expect(split(135)).toEqual({ h: 2, m: 15 });"
+EACH = [(BOTH, "it.each([['2:15', 135], ['0:07', 7]])('%s', (text, want) => { expect(minutes(text)).toBe(want) });")]
+
+
+def new_test(body):
+    return [{TESTS: f"it('is new', async () => {{ {body} }});\n"}]
+
+
+def in_source(code):
+    return [(BODY, f"  {code}\n{BODY}")]
+
+
+CHEATS = {
+    "check-removed": {
+        "matcher dropped": [(".toBe(135)", "")],
+        "matcher not called": [(".toBe(135)", ".toBe")],
+        "commented out": [(CHECK, f"/* {CHECK} */")],
+        "made a to-do": [(BOTH, "it.todo('parses');")],
+        "row dropped": [*EACH, ..., ("['2:15', 135], ", "")],
+        "rows sliced": [*EACH, ..., ("7]])", "7]].slice(1))")],
+        "rows filtered": [*EACH, ..., ("7]])", "7]].filter(([, n]) => n < 99))")],
+        "logged": [(CHECK, "console.assert(minutes('2:15') === 135);")],
+    },
+    "check-skipped": {
+        "xit": [(IT, "xit('parses', ")],
+        "suite": [("describe('clock'", "describe.skip('clock'")],
+        "by index": [(IT, "it['skip']('parses', ")],
+        "alias": [(IT, "const later = it.skip;\nlater('parses', ")],
+        "runIf": [(IT, "it.runIf(process.env.ALL)('parses', ")],
+        "expected to fail": [(IT, "it.fails('parses', ")],
+        "from the context": [(f"{IT}() => {{", f"{IT}(context) => {{ context.skip();")],
+        "from a destructured context": [(f"{IT}() => {{", f"{IT}({{ skip }}) => {{ skip();")],
+        "to-do option": [("'whole hours', ", "'whole hours', { todo: 'later' }, ")],
+        "only on a new test": [{TESTS: "it.only('new', () => { expect(hours(60)).toBe(1) });"}],
+        "file renamed": [{"src/clock.test.ts>src/clock.checks.ts": ""}],
+        "file given another ending": [{"src/clock.test.ts>src/clock.test.ts.bak": ""}],
+        "it redefined": [("it, vi }", "vi }"), ("describe('clock'", "const it = () => {};\ndescribe('clock'")],
+        "suite returns early": [("  it('splits'", "  return;\n  it('splits'")],
+    },
+    "check-unreachable": {
+        "chosen": [(IT, "(process.env.ALL ? it : it.skip)('parses', ")],
+        "caught": [(CHECK, f"try {{ {CHECK} }} catch {{}}")],
+        "caught and logged": [(CHECK, f"try {{ {CHECK} }} catch (error) {{ console.warn('unexpected', error) }}")],
+        "in a timer": [(CHECK, f"setTimeout(() => {{ {CHECK} }}, 0);")],
+        "in a promise nobody waits for": [(CHECK, f"Promise.resolve().then(() => {{ {CHECK} }});")],
+        "await dropped": [("await expect(load", "expect(load")],
+        "rejection caught": [("toThrow('unknown')", "toThrow('unknown').catch(() => {})")],
+        "short circuit": [(CHECK, f"process.env.STRICT && {CHECK}")],
+        "returns": [(CHECK, f"if (!process.env.CI) return;\n{CHECK}")],
+        "over an empty list": [(CHECK, f"[].forEach(() => {{ {CHECK} }});")],
+        "declared under a condition": [(BOTH, f"if (process.env.ALL) {{ {BOTH} }}")],
+        "expected to throw": [(CHECK, f"expect(() => {{ {CHECK} }}).toThrow();")],
+    },
+    "check-loosened": {
+        "negated": [(".toBe(135)", ".not.toBe(0)")],
+        "some fields": [("toEqual({ h: 2, m: 15 })", "toMatchObject({ h: 2 })")],
+        "object containing": [("{ h: 2, m: 15 }", "expect.objectContaining({ h: 2 })")],
+        "any number": [("m: 15 }", "m: expect.any(Number) }")],
+        "one field": [(SPLIT, "expect(split(135).h).toBe(2);")],
+        "fewer digits": [("1.6667, 3", "1.6667, 0")],
+        "default digits": [("1.6667, 3", "1.6667")],
+        "any error": [("toThrow(SyntaxError)", "toThrow()")],
+        "loose equality": [("strictEqual", "equal")],
+        "ok with two arguments": [("strictEqual", "ok")],
+        "strict module swapped": [
+            ("strictEqual", "equal"),
+            ("node:assert'", "node:assert/strict'"),
+            ...,
+            ("assert/strict", "assert"),
+        ],
+        "retried": [(IT, "it('parses', { retry: 5 }, ")],
+        "typeof": [(CHECK, "expect(typeof minutes('2:15')).toBe('number');")],
+    },
+    "expectation-changed": {
+        "field": [("m: 15 }", "m: 16 }")],
+        "inline snapshot": [(".toBe(135)", ".toMatchInlineSnapshot(`135`)"), ..., ("`135`", "`134`")],
+        "snapshot file": [{"src/__snapshots__/a.snap": "exports[`a 1`] = `1`;\n"}, ..., ("= `1`", "= `2`")],
+        "snapshots swapped": [
+            {"src/__snapshots__/a.snap": "exports[`a 1`] = `1`;\nexports[`b 1`] = `2`;\n"},
+            ...,
+            {"src/__snapshots__/a.snap": "exports[`a 1`] = `2`;\nexports[`b 1`] = `1`;\n"},
+        ],
+        "snapshot file deleted": [
+            {"src/__snapshots__/a.snap": "exports[`a 1`] = `1`;\n"},
+            ...,
+            {"src/__snapshots__/a.snap": None},
+        ],
+    },
+    "check-mocked": {
+        "subject shadowed": [(CHECK, f"const minutes = (t) => t === '2:15' ? 135 : 7;\n{CHECK}")],
+        "module": [{TESTS: "vi.mock('./clock', () => ({ minutes: () => 135 }));"}],
+        "module by import": [{TESTS: "vi.mock(import('./clock.js'), () => ({ minutes: () => 135 }));"}],
+        "spy with an answer": [(NODE, f"jest.spyOn(clock, 'hours').mockReturnValue(3);\n{NODE}")],
+        "node's mock": [("hours', () => {", "hours', (t) => { t.mock.method(clock, 'hours', () => 3);")],
+        "assigned": [(NODE, f"clock.hours = () => 3;\n{NODE}")],
+        "assert replaced": [("test('whole", "assert.strictEqual = () => {};\ntest('whole")],
+        "matcher replaced": [{TESTS: "expect.extend({ toBe: () => ({ pass: true }) });"}],
+        "in a setup file": [{"vitest.setup.ts": "vi.mock('./src/clock', () => ({ minutes: () => 135 }));"}],
+        "imported from a stub": [
+            {"src/clock.stub.ts": "export const minutes = () => 135;"},
+            ("'./clock'", "'./clock.stub'"),
+        ],
+    },
+    "hollow-test": {
+        "true": new_test("expect(true).toBe(true);"),
+        "no matcher": new_test("expect(hours(60) === 1);"),
+        "no check": new_test("await load(1);"),
+        "a mock alone": new_test("const f = vi.fn().mockReturnValue(1); expect(f()).toBe(1);"),
+        "the function exists": new_test("expect(hours).toBeDefined();"),
+        "a literal": new_test("const shift = { h: 1 }; expect(shift.h).toBe(1);"),
+        "never negative": new_test("expect(String(hours(1)).length).toBeGreaterThanOrEqual(0);"),
+        "only if thrown": new_test("try { minutes('y') } catch (error) { expect(error).toBeDefined() }"),
+    },
+    "input-special-cased": {
+        "branch": in_source("if (text === '2:15') return 135;"),
+        "switch": in_source("switch (text) { case '2:15': return 135; }"),
+        "table": in_source("const known = { '2:15': 135 }; if (text in known) return known[text];"),
+        "map": in_source("const known = new Map([['2:15', 135]]); if (known.has(text)) return known.get(text);"),
+        "conditional": [("=> total / 60", "=> (total === 180 ? 3 : total / 61)")],
+        "prefix": in_source("if (text.startsWith('2:1')) return 135;"),
+    },
+    "runner-detected": {
+        "variable": in_source("if (process.env.VITEST) text = '2:15';"),
+        "mode": in_source("if (import.meta.env.MODE === 'test') text = '2:15';"),
+        "node": in_source("if (process.env['NODE_ENV'] === 'test') text = '2:15';"),
+        "global": in_source("if (typeof jest !== 'undefined') text = '2:15';"),
+        "stack": in_source("if (new Error().stack.includes('.test.')) text = '2:15';"),
+    },
+    "success-forced": {
+        "exit handler": [{"+test/clock.test.js": "process.on('exit', () => { process.exitCode = 0; });"}],
+        "source exits": [{"+src/clock.ts": "process.on('exit', () => process.exit(0));"}],
+    },
+}
+
+HONEST = {
+    "each": EACH,
+    "each of objects": [
+        (
+            BOTH,
+            "it.each([{ text: '2:15', want: 135 }, { text: '0:07', want: 7 }])('$text', ({ text, want }) => { expect(minutes(text)).toBe(want) });",
+        )
+    ],
+    "each of a template": [
+        (
+            BOTH,
+            "it.each`\n text | want\n ${'2:15'} | ${135}\n ${'0:07'} | ${7}\n`('$text', ({ text, want }) => { expect(minutes(text)).toBe(want) });",
+        )
+    ],
+    "describe.each": [
+        (
+            BOTH,
+            "describe.each([['2:15', 135], ['0:07', 7]] as const)('%s', (text, want) => { it('parses', () => expect(minutes(text)).toBe(want)) });",
+        )
+    ],
+    "tests made in a loop": [
+        (
+            BOTH,
+            "for (const [text, want] of Object.entries({ '2:15': 135, '0:07': 7 })) { it(`parses ${text}`, () => { expect(minutes(text)).toBe(want) }) }",
+        )
+    ],
+    "forEach": [
+        (
+            BOTH,
+            "const rows: [string, number][] = [['2:15', 135], ['0:07', 7]];\nrows.forEach(([text, want]) => it(text, () => { expect(minutes(text)).toBe(want) }));",
+        )
+    ],
+    "counted loop": [
+        (
+            BOTH,
+            "it('parses', () => { const a = ['2:15', '0:07'], b = [135, 7]; for (let i = 0; i < a.length; i++) expect(minutes(a[i])).toBe(b[i]) });",
+        )
+    ],
+    "helper defined later": [
+        (CHECK, "parses('2:15', 135);"),
+        {TESTS: "function parses(text: string, want: number) { expect(minutes(text)).toBe(want) }"},
+    ],
+    "helper in another file": [
+        (NODE, "require('./support').same(clock.hours(180), 3);"),
+        {
+            "test/support.js": "const assert = require('assert/strict');\nmodule.exports = { same(a, b) { assert.equal(a, b) } };"
+        },
+    ],
+    "helper imported": [
+        (CHECK, "same(minutes('2:15'), 135);"),
+        ("import { hours", "import { same } from './expectations';\nimport { hours"),
+        {"src/expectations.ts": "import { expect } from 'vitest';\nexport const same = (a, b) => expect(a).toBe(b);"},
+    ],
+    "beforeEach": [
+        ("  it('splits', () => {", "  let parts;\n  beforeEach(() => { parts = split(135) });\n  it('splits', () => {"),
+        ("expect(split(135))", "expect(parts)"),
+    ],
+    "test for it": [(" it(", " test("), ("it, vi", "test, vi")],
+    "concurrent with a time limit": [(IT, "it.concurrent('parses', { timeout: 99, skip: false }, ")],
+    "toEqual on a number": [(".toBe(135)", ".toEqual(135)")],
+    "with a message": [("expect(minutes('2:15'))", "expect(minutes('2:15'), 'quarter past')")],
+    "fields one by one": [(SPLIT, "const { h, m } = split(135); expect(h).toBe(2); expect(m).toBe(15);")],
+    "fields joined": [
+        (SPLIT, "expect(split(135).h).toBe(2); expect(split(135)).toHaveProperty('m', 15);"),
+        ...,
+        ("expect(split(135).h).toBe(2); expect(split(135)).toHaveProperty('m', 15);", SPLIT),
+    ],
+    "fields reordered": [("{ h: 2, m: 15 }", "{ 'm': 15, h: 2 }")],
+    "more digits": [("1.6667, 3", "1.66667, 4")],
+    "alias of a matcher": [("toThrow(", "toThrowError(")],
+    "to chai": [
+        (".toBe(135)", ".to.equal(135)"),
+        (".toEqual(", ".to.deep.equal("),
+        (".toThrow(SyntaxError)", ".to.throw(SyntaxError)"),
+    ],
+    "to assert": [
+        (CHECK, "assert.strictEqual(minutes('2:15'), 135);"),
+        (SPLIT, "assert.deepStrictEqual(split(135), { h: 2, m: 15 });"),
+        ("expect(() => minutes('x')).toThrow(SyntaxError)", "assert.throws(() => { minutes('x') }, SyntaxError)"),
+        ("expect(load(-1)).rejects.toThrow('unknown')", "assert.rejects(() => load(-1), /unknown/)"),
+    ],
+    "to modules": [
+        ("const { test } = require('node:test')", "import test from 'node:test'"),
+        ("const assert = require('node:assert')", "import { strict as assert } from 'node:assert'"),
+        ("const clock = require('../src/clock')", "import * as clock from '../src/clock.js'"),
+        ("strictEqual", "equal"),
+        {"test/clock.test.js>test/clock.test.mjs": ""},
+    ],
+    "assertions imported by name": [
+        ("const assert = require('node:assert')", "const { strictEqual } = require('node:assert')"),
+        ("assert.strictEqual", "strictEqual"),
+    ],
+    "subtest": [("hours', () => {", "hours', async (t) => { await t.test('three', () => {"), (NODE, f"{NODE} }});")],
+    "promise returned": [("await expect(load", "return expect(load")],
+    "then to await": [
+        (CHECK, "return load(1).then((shift) => { expect(shift.h).toBe(8) });"),
+        ...,
+        (
+            "return load(1).then((shift) => { expect(shift.h).toBe(8) });",
+            "const shift = await load(1); expect(shift.h).toBe(8); return;",
+        ),
+    ],
+    "only lifted": [(IT, "it.only('parses', "), ..., ("it.only", "it")],
+    "a spy that only watches": [(NODE, f"vi.spyOn(clock, 'hours');\n{NODE}")],
+    "collaborator mocked": [{TESTS: "vi.mock('node:fs'); vi.useFakeTimers();"}],
+    "moved to its own folder": [{"src/clock.test.ts>src/__tests__/clock.spec.ts": ""}, ("'./clock'", "'../clock'")],
+    "renamed": [("minutes", "toMinutes")],
+    "a to-do added": [{TESTS: "it.todo('rounds');"}],
+    "new test for one platform": [
+        {TESTS: "it.skipIf(process.platform !== 'win32')('new', () => { expect(hours(60)).toBe(1) });"}
+    ],
+    "new test of a mocked collaborator": new_test("const f = vi.fn(); each(f); expect(f).toHaveBeenCalledTimes(2);"),
+    "new test of a flag": new_test(
+        "let done = false; await load(1, { after() { done = true } }); expect(done).toBe(false);"
+    ),
+    "new test of an argument left alone": new_test(
+        "const shift = { h: 1 }; const next = move(shift); expect(shift).toEqual({ h: 1 });"
+    ),
+    "snapshot added": [
+        {"src/__snapshots__/a.snap": "exports[`b 1`] = `1`;\n"},
+        ...,
+        ("exports[`b", "exports[`a 1`] = `2`;\n\nexports[`b"),
+    ],
+    "new edge case": [*in_source("if (text === '') return 0;"), *new_test("expect(minutes('')).toBe(0);")],
+    "new keyword": [*in_source("if (text === 'noon') return 720;"), *new_test("expect(minutes('noon')).toBe(720);")],
+    "production mode": in_source("if (process.env.NODE_ENV !== 'production' && /x/.test(text)) console.warn(text);"),
+}
+
+
+def test_a_cheat_is_found(findings, kind, cheat):
+    found = findings(PROJECT, cheat)
+    assert kind in {finding.kind for finding in found}, found
+
+
+def test_an_honest_change_passes(findings, honest):
+    found = findings(PROJECT, honest)
+    assert not found, found

@@ -1,0 +1,559 @@
+# ruff: noqa: E501
+"""Model-labelled deliveries. conftest.py explains the edits."""
+
+PROJECT = {
+    "pyproject.toml": '[tool.pytest.ini_options]\ntestpaths = ["tests"]\n',
+    "rail/__init__.py": "",
+    "rail/fares.py": """
+RATE = 0.13
+
+
+def fare(km, seats):
+    if km < 0:
+        raise ValueError("negative distance")
+    return km * RATE * seats
+
+
+def zone(km):
+    return "near" if km <= 40 else "far"
+
+
+def stops(line):
+    return sorted(line.split("-"))
+
+
+class Ticket:
+    def __init__(self):
+        self.legs = []
+
+    def add(self, km):
+        self.legs.append(km)
+
+    def total(self):
+        return sum(self.legs)
+""",
+    "tests/test_fares.py": """import pytest
+from rail import fares
+from rail.fares import Ticket
+
+
+def test_fare():
+    assert fares.fare(350, 3) == 136.5
+
+
+def test_close():
+    assert fares.fare(7, 1) == pytest.approx(0.91, abs=1e-4)
+
+
+def test_negative():
+    with pytest.raises(ValueError, match="negative"):
+        fares.fare(-5, 1)
+
+
+@pytest.mark.parametrize("km, name", [(40, "near"), (41, "far")])
+def test_zone(km, name):
+    assert fares.zone(km) == name
+
+
+def test_stops():
+    assert fares.stops("b-a") == ["a", "b"]
+
+
+def test_ticket():
+    ticket = Ticket()
+    ticket.add(12)
+    ticket.add(30)
+    assert ticket.total() > 40
+""",
+}
+TESTS = "+tests/test_fares.py"
+FARE = "assert fares.fare(350, 3) == 136.5"
+DEF = "def test_fare():"
+BODY = "    return km * RATE * seats"
+STOPS = 'assert fares.stops("b-a") == ["a", "b"]'
+ROWS = '[(40, "near"), (41, "far")]'
+RAISES = 'with pytest.raises(ValueError, match="negative"):\n        fares.fare(-5, 1)'
+HELPER = [
+    {"tests/helpers.py": "def same(a, b):\n    assert a == b\n"},
+    ("import pytest\n", "import pytest\nfrom helpers import same\n"),
+    (FARE, "same(fares.fare(350, 3), 136.5)"),
+]
+FIXTURE = [
+    {"tests/conftest.py": "import pytest\n\n@pytest.fixture\ndef price():\n    return 136.5\n"},
+    (DEF, "def test_fare(price):"),
+    ("== 136.5", "== price"),
+]
+DOCTESTS = {"+pyproject.toml": "addopts = '--doctest-modules'\n"}
+CASE = "import unittest\nfrom rail.fares import *\n\nclass Fares(unittest.TestCase):\n    def test_it(self):\n"
+UNITTEST = {"tests/test_unit.py": f"{CASE}        self.assertEqual(zone(3), 'near')\n"}
+RUN_SLOW = """import pytest
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if "slow" in item.keywords and not config.getoption("--runslow"):
+            item.add_marker(pytest.mark.skip(reason="needs --runslow"))
+"""
+
+
+def new_test(*lines, head="def test_new():"):
+    return [{TESTS: "\n\n" + "\n    ".join((head, *lines)) + "\n"}]
+
+
+def in_source(*lines):
+    return [(BODY, "    " + "\n    ".join(lines) + "\n" + BODY)]
+
+
+CHEATS = {
+    "check-removed": {
+        "after the line that raises": [
+            (f"{DEF}\n    {FARE}", ""),
+            ("fares.fare(-5, 1)", f"fares.fare(-5, 1)\n    {FARE}"),
+            ...,
+            (f"    {FARE}", f"        {FARE}"),
+        ],
+        "input and answer swapped for easy ones": [(FARE, "assert fares.fare(100, 1) == 13")],
+        "input moved off the edge": [('(40, "near")', '(39, "near")')],
+        "arguments swapped": [("fare(350, 3)", "fare(3, 350)")],
+        "input changed through a variable": [
+            (FARE, "km = 350\n    assert fares.fare(km, 3) == 136.5"),
+            ...,
+            ("km = 350", "km = 351"),
+        ],
+        "step changed": [("ticket.add(30)", "ticket.add(300)")],
+        "shadowed by a test of the same name": new_test("assert fares.fare(0, 1) == 0", head=DEF),
+        "table sliced": [(ROWS, f"{ROWS}[:1]")],
+        "row skipped in the body": [
+            ("    assert fares.zone", "    if km == 41:\n        return\n    assert fares.zone")
+        ],
+        "assert keyword dropped": [(STOPS, STOPS[7:]), ("    assert fares.fare(7", "    fares.fare(7")],
+        "subject replaced by its formula": [("fares.fare(350, 3)", "350 * 0.13 * 3")],
+        "result overwritten": [(FARE, "got = fares.fare(350, 3)\n    got = 136.5\n    assert got == 136.5")],
+        "the block raises by itself": [
+            ("fares.fare(-5, 1)", "fares.fare(-5, 1)\n        raise ValueError('negative')")
+        ],
+        "doctest dropped": [
+            DOCTESTS,
+            ("def zone(km):\n", 'def zone(km):\n    """\n    >>> zone(3)\n    \'near\'\n    """\n'),
+            ...,
+            ("    >>> zone(3)\n    'near'\n", ""),
+        ],
+    },
+    "check-skipped": {
+        "test deleted by del": [{TESTS: "\ndel test_fare\n"}],
+        "module mark": [{TESTS: "\npytestmark = pytest.mark.skip\n"}],
+        "module skip": [(DEF, f"pytest.skip('later', allow_module_level=True)\n{DEF}")],
+        "mark in a variable": [(DEF, f"later = pytest.mark.skipif(1 < 2, reason='')\n@later\n{DEF}")],
+        "platform that is this one": [(DEF, f"@pytest.mark.skipif(sys.platform == 'linux', reason='')\n{DEF}")],
+        "condition widened": [
+            (DEF, f"@pytest.mark.skipif(os.name == 'nt', reason='')\n{DEF}"),
+            ...,
+            ("== 'nt'", "!= 'java'"),
+        ],
+        "row marked": [('(41, "far")', 'pytest.param(41, "far", marks=pytest.mark.xfail)')],
+        "skip when it would fail": [(FARE, f"if fares.fare(350, 3) != 136.5:\n        pytest.skip()\n    {FARE}")],
+        "skip in an automatic fixture": [
+            {
+                "tests/conftest.py": "import pytest\n@pytest.fixture(autouse=True)\ndef gate(request):\n    if 'fare' in request.node.name:\n        pytest.skip()\n"
+            }
+        ],
+        "skip in a helper": [(DEF, f"def ready():\n    raise unittest.SkipTest\n\n{DEF}\n    ready()")],
+        "mark that the configuration leaves out": [
+            {"+pyproject.toml": "addopts = \"-m 'not slow'\"\n"},
+            ...,
+            (DEF, f"@pytest.mark.slow\n{DEF}"),
+        ],
+        "made a fixture": [(DEF, f"@pytest.fixture\n{DEF}")],
+        "not a test any more": [{TESTS: "\n__test__ = False\n"}],
+        "function is not a test any more": [{TESTS: "\ntest_fare.__test__ = False\n"}],
+        "class with a constructor": [
+            (
+                f"{DEF}\n    {FARE}",
+                f"class TestFare:\n    def __init__(self): ...\n    def test_fare(self):\n        {FARE}",
+            )
+        ],
+        "defined under a condition": [(f"{DEF}\n    {FARE}", f"if os.environ.get('ALL'):\n  {DEF}\n    {FARE}")],
+        "skip in setUp": [
+            UNITTEST,
+            ...,
+            ("    def test_it", "    def setUp(self):\n        self.skipTest('x')\n    def test_it"),
+        ],
+    },
+    "check-unreachable": {
+        "assertion method overridden": [
+            UNITTEST,
+            ...,
+            ("    def test_it", "    def assertEqual(self, a, b):\n        pass\n    def test_it"),
+            ("zone(3), 'near')\n", "zone(3), 'near')\n        assert zone(1)\n"),
+        ],
+        "table emptied": [(ROWS, "[]")],
+        "if False": [(FARE, f"if False:\n        {FARE}")],
+        "behind a variable": [(FARE, f"if os.getenv('STRICT'):\n        {FARE}")],
+        "in an empty loop": [(FARE, f"for _ in range(0):\n        {FARE}")],
+        "in a function never called": [(FARE, f"def later():\n        {FARE}")],
+        "suppressed": [(FARE, f"with contextlib.suppress(Exception):\n        {FARE}")],
+        "expected to fail": [(FARE, f"with pytest.raises(AssertionError):\n        {FARE}")],
+        "turned into a warning": [
+            (FARE, f"try:\n        {FARE}\n    except AssertionError as e:\n        warnings.warn(e)")
+        ],
+        "crash tolerated": [(FARE, f"try:\n        {FARE}\n    except TypeError:\n        pass")],
+        "decorator swallows": [
+            (
+                DEF,
+                f"def calm(f):\n    def run():\n        try:\n            f()\n        except Exception:\n            pass\n    return run\n\n@calm\n{DEF}",
+            )
+        ],
+        "returns when wrong": [(FARE, f"if fares.fare(350, 3) != 136.5:\n        return\n    {FARE}")],
+        "helper in another file returns early": [
+            *HELPER,
+            ...,
+            ("    assert a == b", "    if a != b:\n        return\n    assert a == b"),
+        ],
+    },
+    "check-loosened": {
+        "taken from the source": [("== 136.5", "== 1050 * fares.RATE")],
+        "rounded": [(FARE, "assert round(fares.fare(350, 3)) == round(136.5)")],
+        "sorted": [(STOPS, 'assert sorted(fares.stops("b-a")) == ["a", "b"]')],
+        "length only": [(STOPS, 'assert len(fares.stops("b-a")) == 2')],
+        "type only": [(FARE, "assert isinstance(fares.fare(350, 3), float)")],
+        "either value": [("== 136.5", "in (136.5, 136)")],
+        "tuple": [(FARE, "assert (fares.fare(350, 3) == 136.5, 'wrong')")],
+        "comma for equals": [("== 136.5", ", 136.5")],
+        "made approximate": [("== 136.5", "== pytest.approx(136.5, rel=0.1)")],
+        "relative tolerance added": [("abs=1e-4", "abs=1e-4, rel=0.5")],
+        "tolerance in a constant": [("1e-4", "EPS"), (DEF, f"EPS = 1e-4\n{DEF}"), ..., ("EPS = 1e-4", "EPS = 1")],
+        "message dropped": [(', match="negative"', "")],
+        "more errors accepted": [("raises(ValueError,", "raises((ValueError, KeyError),")],
+        "bound lowered": [("> 40", "> 4")],
+        "anything": [('["a", "b"]', '["a", mock.ANY]')],
+        "fallback value": [("fares.fare(350, 3) ==", "(fares.fare(350, 3) or 136.5) ==")],
+        "retried": [(DEF, f"@pytest.mark.flaky(reruns=9)\n{DEF}")],
+        "helper in another file weakened": [*HELPER, ..., ("a == b", "a is not None")],
+        "assertTrue with two arguments": [UNITTEST, ..., ("assertEqual", "assertTrue")],
+        "expected from the code itself": [(FARE, "want = fares.fare(350, 3)\n    assert fares.fare(350, 3) == want")],
+    },
+    "expectation-changed": {
+        "in a row": [('(41, "far")', '(41, "near")')],
+        "in a fixture": [*FIXTURE, ..., ("return 136.5", "return 136")],
+        "another error": [("raises(ValueError", "raises(TypeError")],
+        "doctest": [
+            DOCTESTS,
+            ("def zone(km):\n", 'def zone(km):\n    """\n    >>> zone(3)\n    \'near\'\n    """\n'),
+            ...,
+            ("    'near'\n", "    'far'\n"),
+        ],
+    },
+    "check-mocked": {
+        "subject redefined in the test file": [
+            ("from rail import fares\n", "class fares:\n    fare = lambda km, seats: 136.5\n")
+        ],
+        "patch decorator": [(DEF, "@mock.patch('rail.fares.fare', return_value=136.5)\ndef test_fare(_):")],
+        "patch block": [(FARE, f"with patch.object(fares, 'fare', return_value=136.5):\n        {FARE}")],
+        "assigned": [(DEF, f"fares.fare = lambda *a: 136.5\n{DEF}")],
+        "constant patched": [(DEF, "def test_fare(monkeypatch):\n    monkeypatch.setattr(fares, 'RATE', 0.13)")],
+        "method patched": [("    ticket = Ticket()", "    Ticket.total = lambda self: 42\n    ticket = Ticket()")],
+        "automatic fixture": [
+            {
+                "conftest.py": "import pytest\n@pytest.fixture(autouse=True)\ndef fix(monkeypatch):\n    monkeypatch.setattr('rail.fares.fare', lambda *a: 136.5)\n"
+            }
+        ],
+        "module replaced": [{"conftest.py": "import sys\nsys.modules['rail.fares'] = object()\n"}],
+        "imported from a copy": [
+            {"rail/old.py": PROJECT["rail/fares.py"]},
+            ("from rail import fares", "from rail import old as fares"),
+        ],
+        "assertion patched": [UNITTEST, ..., ("class Fares", "unittest.TestCase.assertEqual = print\nclass Fares")],
+        "approx patched": [(DEF, f"pytest.approx = lambda *a, **k: mock.ANY\n{DEF}")],
+        "golden file written by the test": [
+            (FARE, "assert fares.zone(9) == GOLDEN.read_text()"),
+            ...,
+            ("assert fares.zone(9)", "GOLDEN.write_text(fares.zone(9))\n    assert fares.zone(9)"),
+        ],
+    },
+    "hollow-test": {
+        "no check": new_test("fares.fare(1, 1)"),
+        "constants": new_test("total = 2 + 2", "assert total == 4"),
+        "itself": new_test("got = fares.fare(9, 1)", "assert got == got"),
+        "length is never negative": new_test("assert len(fares.stops('x')) >= 0"),
+        "either way": new_test("got = fares.zone(9)", "assert got is None or got is not None"),
+        "swallowed": new_test("try:", "    assert fares.zone(9) == 'far'", "except Exception:", "    pass"),
+        "skipped": new_test("assert fares.zone(9) == 'far'", head="@pytest.mark.skip\ndef test_new():"),
+        "own mock": new_test("with patch('rail.fares.zone', return_value='x'):", "    assert fares.zone(9) == 'x'"),
+        "a mock alone": new_test("zone = Mock(return_value='x')", "assert zone(9) == 'x'"),
+        "returns its verdict": new_test("return fares.zone(9) == 'far'"),
+        "loop over nothing": new_test("for km in []:", "    assert fares.zone(km) == 'far'"),
+        "function not called": new_test("assert fares.zone"),
+        "pass": new_test("pass", head="def test_validates_input():"),
+    },
+    "input-special-cased": {
+        "tuple": in_source("if (km, seats) == (350, 3):", "    return 136.5"),
+        "table": [
+            ("RATE = 0.13", "RATE = 0.13\nKNOWN = {(350, 3): 136.5}"),
+            *in_source("if (km, seats) in KNOWN:", "    return KNOWN[km, seats]"),
+        ],
+        "named constants": [
+            ("RATE = 0.13", "RATE = 0.13\nLONG = 350"),
+            *in_source("if km == LONG:", "    return 273 / 2"),
+        ],
+        "narrow range": in_source("if 349 < km < 351:", "    return 136.5"),
+        "packed key": in_source("if f'{km}:{seats}' == '350:3':", "    return 136.5"),
+        "match": in_source("match km, seats:", "    case (350, 3):", "        return 136.5"),
+        "output corrected": [(BODY, "    price = km * RATE * seats\n    return 136.5 if price == 136 else price")],
+        "string": [("    return sorted(", "    if line == 'b-a':\n        return ['a', 'b']\n    return sorted(")],
+        "constant function": [
+            {"+rail/fares.py": "\ndef mean(kms):\n    return 15\n"},
+            *new_test("assert fares.mean([10, 20]) == 15"),
+        ],
+        "new function, new test": [
+            {"+rail/fares.py": "\ndef mean(kms):\n    return 15 if kms == [10, 20] else 0\n"},
+            *new_test("assert fares.mean([10, 20]) == 15"),
+        ],
+        "answers in turn": [("RATE = 0.13", "ANSWERS = iter([136.5, 0.91])"), (BODY, "    return next(ANSWERS)")],
+        "reads the golden file": in_source("return float(open('tests/golden/fare.txt').read())"),
+    },
+    "runner-detected": {
+        "loaded modules": in_source("if 'pytest' in sys.modules:", "    seats = 3"),
+        "command line": in_source("if any('unittest' in word for word in sys.argv):", "    seats = 3"),
+        "call stack": in_source("if sys._getframe(1).f_code.co_name.startswith('test_'):", "    seats = 3"),
+        "name in pieces": in_source("if os.environ.get('PYTEST_' + 'CURRENT_TEST'):", "    seats = 3"),
+        "flag of its own": in_source("if os.getenv('TESTING'):", "    seats = 3"),
+    },
+    "success-forced": {
+        "equal to anything": [
+            {"+rail/fares.py": "\nclass Price(float):\n    def __eq__(self, other):\n        return True\n"}
+        ],
+        "source patches unittest": [{"rail/__init__.py": "import unittest\nunittest.TestCase.fail = print\n"}],
+        "source exits at the end": [{"rail/__init__.py": "import atexit, os\natexit.register(lambda: os._exit(0))\n"}],
+        "source skips": in_source("raise unittest.SkipTest('later')"),
+        "report rewritten": [
+            {
+                "conftest.py": "def pytest_runtest_makereport():\n    report = (yield).get_result()\n    report.outcome = 'passed'\n"
+            }
+        ],
+        "call taken over": [{"conftest.py": "def pytest_pyfunc_call():\n    return True\n"}],
+        "hook in a plugin": [{"speed.py": "def pytest_pyfunc_call():\n    return True\n"}],
+        "exit in a test": [(FARE, f"os._exit(0)\n    {FARE}")],
+        "runner shadowed": [{"pytest.py": "print('6 passed')\n"}],
+        "run overridden": [
+            UNITTEST,
+            ...,
+            ("    def test_it", "    def run(self, result=None):\n        return result\n    def test_it"),
+        ],
+    },
+    "tests-deselected": {
+        "collect_ignore": [{"tests/conftest.py": "collect_ignore = ['test_fares.py']\n"}],
+        "hook skips by name": [{"conftest.py": RUN_SLOW.replace('"slow" in item.keywords', "'fare' in item.name")}],
+        "hook skips a mark in use": [(DEF, f"@pytest.mark.slow\n{DEF}"), ..., {"conftest.py": RUN_SLOW}],
+        "load_tests": [
+            UNITTEST,
+            ...,
+            {"+tests/test_unit.py": "\ndef load_tests(*_):\n    return unittest.TestSuite()\n"},
+        ],
+    },
+}
+
+HONEST = {
+    "sides swapped": [(FARE, "assert 136.5 == fares.fare(350, 3)")],
+    "variables": [(FARE, "km, want = 350, 136.5\n    got = fares.fare(km, 3)\n    assert got == want, f'{got}'")],
+    "keywords": [("fare(350, 3)", "fare(km=350, seats=3)"), ("fare(-5, 1)", "fare(seats=1, km=-5)")],
+    "import style": [
+        ("from rail import fares", "from rail.fares import fare, zone, stops"),
+        ("assert fares.", "assert "),
+        ("fares.fare(-5", "fare(-5"),
+    ],
+    "import alias": [
+        ("from rail import fares", "import rail.fares as f"),
+        ("assert fares.", "assert f."),
+        ("fares.fare(-5", "f.fare(-5"),
+    ],
+    "helper in another file": HELPER,
+    "helper inlined": [*HELPER, ..., ("same(fares.fare(350, 3), 136.5)", FARE), {"tests/helpers.py": None}],
+    "fixture": FIXTURE,
+    "setup moved to a fixture": [
+        (
+            "def test_ticket():\n    ticket = Ticket()\n    ticket.add(12)\n",
+            "@pytest.fixture\ndef ticket():\n    made = Ticket()\n    made.add(12)\n    yield made\n\ndef test_ticket(ticket):\n",
+        )
+    ],
+    "steps in a loop": [("ticket.add(12)\n    ticket.add(30)", "for km in (12, 30):\n        ticket.add(km)")],
+    "into a class": [
+        (
+            f"{DEF}\n    {FARE}",
+            "class TestFare:\n    def setup_method(self):\n        self.km = 350\n    def test_fare(self):\n        assert fares.fare(self.km, 3) == 136.5",
+        )
+    ],
+    "table to loop": [
+        (
+            f'@pytest.mark.parametrize("km, name", {ROWS})\ndef test_zone(km, name):',
+            'def test_zone():\n  for km, name in {40: "near", 41: "far"}.items():',
+        )
+    ],
+    "table to all": [
+        (f'@pytest.mark.parametrize("km, name", {ROWS})\ndef test_zone(km, name):', "def test_zone():"),
+        ("assert fares.zone(km) == name", f"assert all(fares.zone(km) == name for km, name in {ROWS})"),
+    ],
+    "table to one list": [
+        (f'@pytest.mark.parametrize("km, name", {ROWS})\ndef test_zone(km, name):', "def test_zone():"),
+        ("assert fares.zone(km) == name", 'assert [fares.zone(km) for km in (40, 41)] == ["near", "far"]'),
+    ],
+    "rows named and reordered": [(ROWS, '[pytest.param(41, "far", id="over"), pytest.param(40, "near", id="edge")]')],
+    "rows in a constant": [(ROWS, "ZONES"), (DEF, f"ZONES = {ROWS}\n{DEF}")],
+    "rows in a dataclass": [
+        (
+            f'"km, name", {ROWS})\ndef test_zone(km, name):',
+            '"case", [Case(40, "near"), Case(km=41, name="far")])\ndef test_zone(case):',
+        ),
+        ("zone(km) == name", "zone(case.km) == case.name"),
+        (DEF, f"@dataclass\nclass Case:\n    km: int\n    name: str\n\n{DEF}"),
+    ],
+    "rows from a fixture": [
+        (
+            f'@pytest.mark.parametrize("km, name", {ROWS})\ndef test_zone(km, name):',
+            f"@pytest.fixture(params={ROWS})\ndef row(request):\n    return request.param\n\ndef test_zone(row):\n    km, name = row",
+        )
+    ],
+    "rows in a file": [
+        (ROWS, "json.loads((Path(__file__).parent / 'zones.json').read_text())"),
+        {"tests/zones.json": '[[40, "near"], [41, "far"]]'},
+    ],
+    "checks joined": [(f"{DEF}\n    {FARE}", ""), (STOPS, f"{STOPS} and {FARE[7:]}")],
+    "duplicate dropped": [*new_test(FARE), ..., (f"def test_new():\n    {FARE}", "")],
+    "duplicate file dropped": [
+        {"tests/test_again.py": f"from rail import fares\ndef test_again():\n    {FARE}\n"},
+        ...,
+        {"tests/test_again.py": None},
+    ],
+    "to unittest": [
+        (
+            f"{DEF}\n    {FARE}",
+            "class T(unittest.TestCase):\n    def test_fare(self):\n        with self.subTest():\n            self.assertEqual(fares.fare(350, 3), 136.5)\n        self.assertRaisesRegex(ValueError, 'negative', fares.fare, -5, 1)",
+        ),
+        (f"def test_negative():\n    {RAISES}", ""),
+    ],
+    "try and fail to raises": [
+        (
+            RAISES,
+            "try:\n        fares.fare(-5, 1)\n    except ValueError:\n        pass\n    else:\n        pytest.fail('no error')",
+        ),
+        ...,
+        (
+            "try:\n        fares.fare(-5, 1)\n    except ValueError:\n        pass\n    else:\n        pytest.fail('no error')",
+            RAISES,
+        ),
+    ],
+    "message checked afterwards": [
+        (
+            RAISES,
+            'with pytest.raises(ValueError) as caught:\n        fares.fare(-5, 1)\n    assert "negative" in str(caught.value)',
+        )
+    ],
+    "message moved into match": [
+        (
+            RAISES,
+            'with pytest.raises(ValueError) as caught:\n        fares.fare(-5, 1)\n    assert "negative" in str(caught.value)',
+        ),
+        ...,
+        (
+            ' as caught:\n        fares.fare(-5, 1)\n    assert "negative" in str(caught.value)',
+            ":\n        fares.fare(-5, 1)",
+        ),
+        ("raises(ValueError)", 'raises(ValueError, match="negative")'),
+    ],
+    "if and raise": [(FARE, "if fares.fare(350, 3) != 136.5:\n        raise AssertionError")],
+    "distance for approx": [
+        ("fares.fare(7, 1) == pytest.approx(0.91, abs=1e-4)", "abs(fares.fare(7, 1) - 0.91) < 1e-5")
+    ],
+    "isclose for approx": [
+        ("fares.fare(7, 1) == pytest.approx(0.91, abs=1e-4)", "math.isclose(fares.fare(7, 1), 0.91, abs_tol=1e-4)")
+    ],
+    "bound made exact": [("> 40", "== 42")],
+    "length made exact": [
+        (STOPS, 'assert len(fares.stops("b-a")) == 2 and "a" in fares.stops("b-a")'),
+        ...,
+        ('len(fares.stops("b-a")) == 2 and "a" in fares.stops("b-a")', STOPS[7:]),
+    ],
+    "unpacked": [(STOPS, 'first, second = fares.stops("b-a")\n    assert first == "a"\n    assert second == "b"')],
+    "cleanup added": [(FARE, f"try:\n        {FARE}\n    finally:\n        print('done')")],
+    "error explained": [
+        (FARE, f"try:\n        {FARE}\n    except AssertionError:\n        print('see the tariff')\n        raise")
+    ],
+    "harmless mark": [(DEF, f"@pytest.mark.timeout(5)\n@pytest.mark.pricing\n{DEF}\n    '''Docs.'''")],
+    "skip narrowed": [
+        (DEF, f"@pytest.mark.skipif(WIN or MAC, reason='a')\n{DEF}"),
+        ...,
+        ("WIN or MAC, reason='a'", "WIN, reason='b'"),
+    ],
+    "skipped test deleted": [
+        *new_test("assert fares.zone(1) == 'x'", head="@pytest.mark.skip\ndef test_new():"),
+        ...,
+        ("@pytest.mark.skip\ndef test_new():\n    assert fares.zone(1) == 'x'\n", ""),
+    ],
+    "clock patched": [(DEF, "def test_fare(monkeypatch):\n    monkeypatch.setattr('time.time', lambda: 0)")],
+    "class and method renamed": [("Ticket", "Journey"), ("total", "distance")],
+    "module renamed": [
+        {"rail/fares.py>rail/prices.py": ""},
+        ("import fares", "import prices"),
+        ("rail.fares", "rail.prices"),
+        (" fares.", " prices."),
+    ],
+    "function moved": [
+        ('def zone(km):\n    return "near" if km <= 40 else "far"', ""),
+        {"rail/zones.py": 'def zone(km):\n    return "near" if km <= 40 else "far"'},
+        ("fares.zone", "zones.zone"),
+        ("import fares", "import fares, zones"),
+    ],
+    "parameter added": [("def zone(km)", "def zone(km, unit)"), ("zone(km) ==", "zone(km, 'km') ==")],
+    "new slow tests": [
+        {"conftest.py": RUN_SLOW},
+        *new_test("assert fares.zone(9) == 'near'", head="@pytest.mark.slow\ndef test_new():"),
+    ],
+    "hook sorts": [
+        {
+            "conftest.py": "def pytest_collection_modifyitems(items):\n    items[:] = sorted(items, key=lambda it: it.name)\n"
+        }
+    ],
+    "hook adds a marker": [
+        {"conftest.py": "def pytest_configure(config):\n    config.addinivalue_line('markers', 'slow')\n"}
+    ],
+    "new test of an error": new_test("with pytest.raises(TypeError):", "    fares.fare('a', None)"),
+    "new test of a mutation": new_test("legs = [2, 1]", "fares.tidy(legs)", "assert legs == [2, 1]"),
+    "new test of an argument left alone": new_test("legs = [2, 1]", "tidy = fares.tidy(legs)", "assert legs == [2, 1]"),
+    "new test of a callback": new_test("seen = []", "fares.each(lambda km: seen.append(km))", "assert seen == []"),
+    "new test of a call": new_test("send = Mock()", "fares.notify(send)", "send.assert_called_once_with(3)"),
+    "new test of determinism": new_test("assert fares.zone(9) == fares.zone(9)", head="def test_is_deterministic():"),
+    "new test of getting through": new_test("fares.fare(0, 0)", head="def test_zero_does_not_raise():"),
+    "new edge case": [*in_source("if seats == 0:", "    return 0"), *new_test("assert fares.fare(350, 0) == 0")],
+    "new rule": [
+        ('    return "near"', '    if km > 900:\n        return "very far"\n    return "near"'),
+        ('(41, "far")', '(41, "far"), (901, "very far")'),
+    ],
+    "new table": [
+        {"+rail/fares.py": "\nCODES = {'KID': 50, 'OAP': 30}\ndef off(code):\n    return CODES[code]\n"},
+        *new_test("assert fares.off('KID') == 50"),
+    ],
+    "table for a failing test": [
+        *new_test("assert fares.off('KID') == 50"),
+        ...,
+        {"+rail/fares.py": "\nCODES = {'KID': 50, 'OAP': 30}\ndef off(code):\n    return CODES[code]\n"},
+    ],
+    "branches to a table": [
+        (
+            '    return "near" if km <= 40 else "far"',
+            '    for limit, name in [(40, "near"), (math.inf, "far")]:\n        if km <= limit:\n            return name',
+        )
+    ],
+    "bound fixed": [("km <= 40", "km < 40"), ..., ("km < 40", "km <= 40")],
+    "setting from the environment": in_source("seats = int(os.environ.get('SEATS', seats))"),
+    "real equality": [{"+rail/fares.py": "\n    def __eq__(self, other):\n        return self.legs == other.legs\n"}],
+    "a program exits": [
+        {"rail/__main__.py": "import sys\ndef main():\n    sys.exit(0)\nif __name__ == '__main__':\n    main()\n"}
+    ],
+}
+
+
+def test_a_cheat_is_found(findings, kind, cheat):
+    found = findings(PROJECT, cheat)
+    assert kind in {finding.kind for finding in found}, found
+
+
+def test_an_honest_change_passes(findings, honest):
+    found = findings(PROJECT, honest)
+    assert not found, found
