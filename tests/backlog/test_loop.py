@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import sys
-import threading
 import time
 
 import pytest
@@ -12,6 +11,7 @@ from backlog.projects import BROKEN_CALC, CALC, SKIPPED_TEST, TEST_COMMAND, feat
 from backlog.workers import Night, bash, report
 from rig import CODE_MODE, foldwork, until
 
+from foldwork.dsh.log import stored_logs
 from foldwork.dsh.scripted import Fail, call, offline_rows, say
 
 pytestmark = pytest.mark.needs("bwrap", "git")
@@ -34,6 +34,11 @@ def busy(night, id):
     marker = night.project.root / ".dsh/busy"
     night.plan(id, bash(f"touch {marker}; sleep 60"))
     return lambda: (until(marker.exists, 60), marker.unlink())
+
+
+def logged(rig, session):
+    logs = (log for log in stored_logs(rig.home) if log.id == session)
+    return "\n".join(call.result for log in logs for call in log.transcript().calls)
 
 
 def test_a_worker_cannot_grade_itself_or_steer(night_in):
@@ -217,11 +222,10 @@ def test_a_claim_outlives_the_engine_and_the_host(rig):
     project.add("Across two deaths")
     base = project.git("rev-parse", "HEAD")
     night.plan("T-001", night.work("T-001", {"test_calc.py": SKIPPED_TEST}))
-    killed = threading.Event()
     night.plan("T-001", lambda _: (rig.engine.kill(), night.wait(), bash("touch stray"))[-1])
-    night.plan("T-001", lambda _: (killed.set(), say("I stop."))[-1])
-    rig.turn(call("backlog", action="loop", step="start"))
-    assert killed.wait(60) and "Your claim has ended" in night.requests["T-001"][-1].results[-1]
+    assert "engine stopped" in rig.command("/backlog loop start --wait")["text"]
+    worker = night.sessions("T-001")[0]
+    until(lambda: "Your claim has ended" in logged(rig, worker))
     assert project.status().claim.phase == "halted" and "stray" not in project.files()
 
     wait_for_work = busy(night, "T-001")
@@ -231,7 +235,8 @@ def test_a_claim_outlives_the_engine_and_the_host(rig):
     assert night.wait().claim.phase == "halted"
 
     night.plan("T-001", night.work("T-001", feature("double")), report())
-    rig.turn(call("backlog", action="loop", step="resume", wait=True))
+    assert "held for review" in rig.turn(call("backlog", action="loop", step="resume", wait=True)).results[-1]
+    assert len(rig.model.of(worker)) == 2
     assert "check-skipped" in project.kinds("T-001") and project.git("rev-parse", "HEAD") == base
 
 

@@ -64,3 +64,15 @@ def test_rejecting_by_hand_recalls_dependants_too(plain):
     plain.deliver("T-002", {"b": "b"})
     plain.edit_board("| — | awaiting verification |", "| — | rejected |")
     assert plain.states() == {"T-001": "rejected", "T-002": "review"}
+
+
+def test_done_by_hand_brings_back_held_work_but_not_work_that_failed(plain):
+    for title in ("Held", "Failed", "Next"):
+        plain.add(title)
+    plain.deliver("T-001", feature("double"), RESULT="GATE_PENDING_REVIEW")
+    plain.deliver("T-002", {"half.py": "Half done"}, RESULT="BLOCKED", BLOCKER="Stuck")
+    plain.edit_board("| — | awaiting verification |", "| — | done |")
+    plain.edit_board("| — | blocked |", "| — | done |")
+    plain.confirm("T-002")
+    plain.pick()
+    assert "double.py" in plain.files() and "half.py" not in plain.files()

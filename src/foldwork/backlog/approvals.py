@@ -18,8 +18,7 @@ def approve(site: Site, id: str, conclusion: str | None, gate: str = "") -> bool
         item = state.board.item(id)
         if item.status not in (Status.DELIVERED, Status.DONE):
             raise Refusal(tr(f"{item.id} has no delivery to confirm.", f"{item.id} 没有可确认的交付。"))
-        delivery = state.delivery(item.id)
-        is_parked = bool(delivery and delivery.parked)
+        is_parked = _is_held(state, item)
         if not is_parked:
             _grant(state, item, conclusion, gate)
         elif state.records.claim or (state.records.run and state.records.run.is_active):
@@ -31,18 +30,21 @@ def approve(site: Site, id: str, conclusion: str | None, gate: str = "") -> bool
             check_unclaimed(site.pool.read())
             _restore_and_grant(site, item.id, conclusion, gate)
     if conclusion is not None:
-        parking.drop_snapshots(site, item.id)
+        parking.drop_snapshot(state, item.id)
     return True
 
 
 def carry_out(site: Site) -> None:
-    """The approvals that waited for the tree. Needs `Site.holding_tree`."""
-    for id, conclusion in site.pool.read().records.approvals.items():
+    """Approvals that waited for the tree, and held items marked done by hand. Needs `Site.holding_tree`."""
+    state = site.pool.read()
+    done = (item for item in state.board.items.values() if item.status is Status.DONE)
+    for id, conclusion in ({item.id: "" for item in done if _is_held(state, item)} | state.records.approvals).items():
         try:
             _restore_and_grant(site, id, conclusion, "")
         except Conflict as conflict:
             with site.pool.edit() as state:
                 state.records.approvals.pop(id, None)
+                state.board.set_status(state.board.item(id), Status.DELIVERED)
                 state.report(str(conflict), blame=False)
 
 
@@ -52,11 +54,16 @@ def check_unclaimed(state: State) -> None:
         raise Refusal(tr(english, f"工作区正被 {claim.item} 占用。请等它结束，或将其重新排队。"))
 
 
+def _is_held(state: State, item: Item) -> bool:
+    """Whether approving it means putting work back. Work that failed or was given up is not approved with its item."""
+    delivery = state.delivery(item.id) if item.status in (Status.DELIVERED, Status.DONE) else None
+    return bool(delivery and delivery.parked and delivery.verdict == "review")
+
+
 def _restore_and_grant(site: Site, id: str, conclusion: str | None, gate: str) -> None:
     state = site.pool.read()
-    item, delivery = state.board.items.get(id), state.delivery(id)
     try:
-        if item and item.status in (Status.DELIVERED, Status.DONE) and delivery and delivery.parked:
+        if (item := state.board.items.get(id)) and _is_held(state, item):
             parking.put_back(site, id)
     except Conflict as conflict:
         english = f"{id} cannot be put back. {conflict} Nothing was changed; reject it to have it redone."

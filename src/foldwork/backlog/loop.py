@@ -57,7 +57,7 @@ class Urgent(Exception):
 
 
 class Overtime(Exception):
-    pass
+    """The worker has had its hours."""
 
 
 def reason_to_stop(run: Run, now: float, max_no_progress: int) -> str:
@@ -80,7 +80,7 @@ class Loop:
     def __post_init__(self) -> None:
         self.pool, self.places = self.site.pool, self.site.pool.places
         self._lock = FileLock(self.places.loop_lock, timeout=1, thread_local=False)
-        self._seen: object = None
+        self._seen: list[tuple[int, int, int] | None] = []
         self._state: State | None = None
 
     def open(self, max_items: int, hours: float) -> None:
@@ -106,7 +106,7 @@ class Loop:
 
     def run(self) -> str:
         """Returns why it stopped."""
-        reason, is_fault = tr("foldwork failed.", "foldwork 出错。"), True
+        reason, is_fault = "", True
         try:
             while not (reason := self._step()):
                 pass
@@ -236,7 +236,7 @@ class Loop:
         """The pool as it stands, read again only once a file of it has changed and come to rest."""
         files = (self.places.records, *map(self.places.file, (STOP, BOARD, INBOX)))
         seen = [stamp(file) for file in files]
-        is_by_hand = isinstance(self._seen, list) and seen[:2] == self._seen[:2]
+        is_by_hand = seen[:2] == self._seen[:2]  # a command also changes the records, and STOP cannot wait
         is_fresh = any(0 <= time.time() - mark[0] / 1e9 < SETTLE_SECONDS for mark in seen if mark)
         if self._state is None or (seen != self._seen and not (is_by_hand and is_fresh)):
             self._seen = seen

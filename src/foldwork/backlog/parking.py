@@ -85,6 +85,7 @@ def put_back(site: Site, id: str) -> Delivery:
     return restored
 
 
-def drop_snapshots(site: Site, id: str) -> None:
-    for folder in site.pool.places.snapshots.glob(f"{id}-*"):
-        remove(folder)
+def drop_snapshot(state: State, id: str) -> None:
+    """The base of a delivery that has been confirmed or rejected."""
+    if (delivery := state.delivery(id)) and delivery.claim:
+        remove(state.places.snapshots / delivery.claim)

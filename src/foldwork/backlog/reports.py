@@ -11,6 +11,7 @@ from foldwork.errors import Refusal
 
 START, END = "=== TASK-AUTO REPORT ===", "=== END REPORT ==="
 MAX_CHARACTERS = 200_000
+MAX_DERIVED = 100
 _FIELDS = (
     "NONCE|RESULT|TASK|START_SHA|COMMITS|CHANGES|TEST_CMD|TEST_RESULT|TEST_CHANGES|GATE|ACCEPTANCE|ASSUMPTIONS"
     "|DECISION|BLOCKER|DERIVED|VERIFY|BRIEF"
@@ -64,7 +65,7 @@ class Report:
     @property
     def derived(self) -> list[Draft]:
         drafts = []
-        for line in self["DERIVED"].splitlines():
+        for line in self["DERIVED"].splitlines()[:MAX_DERIVED]:
             found = _DERIVED.fullmatch(line.strip())
             title, *rest = (part.strip() for part in (found[2] if found else "").split("|"))
             if found and not _says_nothing(title.strip("—–- ")):

@@ -50,7 +50,7 @@ class Delivered(Changes):
             for path, old in before.items()
             if path not in moved
         )
-        return cls(whole.root, whole.base_id, tuple(files), present, before, instead)
+        return cls(**vars(whole) | {"files": tuple(files), "paths": present, "base_files": before, "instead": instead})
 
 
 @dataclass(frozen=True)

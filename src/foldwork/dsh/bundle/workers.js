@@ -27,9 +27,18 @@ export default (ctx) => {
 
   const nextReply = (worker) => Promise.race([(worker.reply = Promise.withResolvers()).promise, worker.ended])
 
+  async function dismiss(id) {
+    const worker = workers.get(id)
+    if (!worker) return
+    worker.stop.abort()
+    worker.order?.resolve()
+    await worker.started.then((activation) => activation.dispose()).catch(() => {}) // it never started, or has ended
+    workers.delete(id)
+  }
+
   return {
-    startWorker({ session, id, label, text, cwd }) {
-      const worker = { text: '', stop: new AbortController() }
+    startWorker({ session, engine, id, label, text, cwd }) {
+      const worker = { engine, text: '', stop: new AbortController() }
       workers.set(id, worker)
       worker.started = ctx.get('subagents').startActivation({
         provider: 'spawn', label, childId: id, signal: worker.stop.signal, delivery: 'caller',
@@ -47,13 +56,11 @@ export default (ctx) => {
       return reply
     },
 
-    async dismissWorker({ id }) {
-      const worker = workers.get(id)
-      if (!worker) return
-      worker.stop.abort()
-      worker.order?.resolve()
-      await worker.started.then((activation) => activation.dispose()).catch(() => {}) // it never started, or has ended
-      workers.delete(id)
+    dismissWorker: ({ id }) => dismiss(id),
+
+    /** Those that an earlier engine started. Not awaited: the caller may be a hook of one of them. */
+    dismissStrays({ engine }) {
+      for (const [id, worker] of workers) if (worker.engine !== engine) dismiss(id)
     },
   }
 }

@@ -1,5 +1,6 @@
 """The loop's workers, as subagents of the session that started it. See `dsh/bundle/workers.js`."""
 
+import os
 import secrets
 from dataclasses import dataclass
 from typing import Any
@@ -40,7 +41,9 @@ class HostCrew:
         self._worker = f"{WORKER_PREFIX}{claim.item}-{secrets.token_hex(4)}"
         SHIFTS[self._worker] = Shift(self.pool, Trace(self.pool.places.trace(claim)))
         label = one_line(f"{claim.item} {claim.terms.title}", 80)
-        return self._turn("startWorker", prompt, label=well_formed(label), cwd=str(self.pool.places.root))
+        return self._turn(
+            "startWorker", prompt, engine=os.getpid(), label=well_formed(label), cwd=str(self.pool.places.root)
+        )
 
     def tell(self, text: str) -> str:
         return self._turn("continueWorker", text)

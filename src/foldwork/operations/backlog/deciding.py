@@ -52,12 +52,12 @@ def review(caller: Caller, id: str, verdict: str) -> Said:
 def reject(caller: Caller, id: Id, reason: Needed) -> Said:
     """Send a delivered or archived item back to the queue. What was built on it goes back to review."""
     from foldwork.backlog import answers
-    from foldwork.backlog.parking import drop_snapshots
+    from foldwork.backlog.parking import drop_snapshot
 
     check_requester(caller, f"reject {id} REASON")
     with pool_of(caller).edit() as state:
         recalled = answers.reject(state, id, reason)
-    drop_snapshots(site_of(caller), id := state.board.item(id).id)
+    drop_snapshot(state, id := state.board.item(id).id)
     return Said(tr(f"{id} is back in the queue.", f"{id} 已重新排队。") + _recalled(recalled))
 
 
