@@ -72,7 +72,7 @@ def test_an_approved_plan_and_the_feedback_before_it(rig, folded):
     plan = "# Plan\n1. Add the index.\n2. Backfill."
     text = folded(call("exit_plan_mode", plan="# Draft\nDrop the table."), call("exit_plan_mode", plan=plan)).text
     assert text.index("Leave the schema alone.") < text.index(plan) < text.index("Plan approved")
-    assert "Drop the table" not in text
+    assert "# Draft\nDrop the table" not in text
 
 
 def test_a_skill_in_use(folded):

@@ -91,7 +91,7 @@ class Rewrite:
         draft.untouched = len(draft.pieces)
         # What a nested task interrupts is still one fold, made where its last step is.
         groups = list(self._groups(run))
-        last_group = {task: group for task, group in groups}
+        last_group = dict(groups)
         gathered: defaultdict[Task | None, list[Unit]] = defaultdict(list)
         for task, group in groups:
             if group[0].piece:
