@@ -20,8 +20,9 @@ def test_the_demo_folds_recalls_and_leaves_nothing_behind(tmp_path):
     assert done.returncode == 0, done.stderr
     comparison = TypeAdapter(Comparison).validate_python(json.loads(done.stdout))
     plain, folded = comparison.without, comparison.with_foldwork
-    assert (plain.folds, plain.had_detail, folded.had_detail, folded.files_edited) == (0, True, False, 8)
+    assert (plain.folds, plain.had_detail, folded.had_detail, folded.files_edited) == (0, True, False, 16)
     assert folded.totals.prompt_tokens < plain.totals.prompt_tokens / 2
+    assert all(folded.bills[model] < 0.9 * bill for model, bill in plain.bills.items())
     lines = Path(shlex.__file__).read_text("utf-8").splitlines()
     number = next(number for number, line in enumerate(lines, 1) if "No closing quotation" in line)
     assert folded.answer == f"Line {number}: {lines[number - 1].strip()}"

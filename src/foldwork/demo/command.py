@@ -14,6 +14,9 @@ from foldwork.operations.base import Caller, Result, Said, operation
 from foldwork.settings.folding import FoldingSettings
 
 BAR = 22
+PRICED_AS = (scenario.MODEL, "claude-sonnet-5")
+"""Providers differ most in what a cached token costs, and with that in what folding saves."""
+WEB_MODULES = scenario.MODULES[:8]
 
 
 @dataclass
@@ -21,6 +24,8 @@ class Measured:
     """One run, as the scripted model's server counted it."""
 
     totals: Totals
+    bills: dict[str, float]
+    """The same tokens in dollars, at each model's prices."""
     requests: int
     context_by_module: list[int]
     """The size of the request that follows each module."""
@@ -31,9 +36,12 @@ class Measured:
 
     @classmethod
     def of(cls, run: scenario.Run) -> "Measured":
-        totals = Totals.of((r.usage for r in run.requests), prices_for(scenario.MODEL, FoldingSettings()))
+        usages = [request.usage for request in run.requests]
+        prices = {model: prices_for(model, FoldingSettings()) for model in PRICED_AS}
+        totals = Totals.of(usages, prices[scenario.MODEL])
+        bills = {model: sum(map(prices[model].bill, usages)) for model in PRICED_AS}
         sizes = [request.usage.prompt for request in run.openings[1:]]
-        return cls(totals, len(run.requests), sizes, run.folds, run.files_edited, run.had_detail, run.answer)
+        return cls(totals, bills, len(usages), sizes, run.folds, run.files_edited, run.had_detail, run.answer)
 
 
 @dataclass
@@ -54,10 +62,10 @@ class Comparison(Result):
     def _chart(self) -> list[str]:
         sizes = (self.without.context_by_module, self.with_foldwork.context_by_module)
         largest = max(itertools.chain(*sizes))
-        lines = [f"{'Context after':<15}{'without foldwork':<{BAR + 10}}with foldwork"]
-        for module, *pair in zip(scenario.MODULES, *sizes, strict=True):
+        lines = [f"{'Tokens in context':<19}{'without foldwork':<{BAR + 10}}with foldwork"]
+        for done, pair in list(enumerate(zip(*sizes, strict=True), 1))[1::2]:
             bars = (f"{size:>7,} {'#' * round(BAR * size / largest):<{BAR}}  " for size in pair)
-            lines.append(f"  {module + '.py':<13}{''.join(bars)}".rstrip())
+            lines.append(f"  after {done:>2} modules {''.join(bars)}".rstrip())
         return lines
 
     def _table(self) -> list[str]:
@@ -66,12 +74,12 @@ class Comparison(Result):
             "Prompt tokens sent": ("{:,}", [run.totals.prompt_tokens for run in runs]),
             "Largest request": ("{:,}", [run.totals.peak_tokens for run in runs]),
             "Requests": ("{:,}", [run.requests for run in runs]),
-            f"Bill at {scenario.MODEL} prices": ("${:.4f}", [run.totals.dollars or 0 for run in runs]),
+            **{f"Bill at {model} prices": ("${:.3f}", [run.bills[model] for run in runs]) for model in PRICED_AS},
         }
         lines = [f"{'':<31}{'without':>12}{'with':>12}{'change':>9}"]
         for label, (form, (plain, folded)) in figures.items():
             lines.append(f"{label:<31}{form.format(plain):>12}{form.format(folded):>12}{folded / plain - 1:>+9.0%}")
-        return lines
+        return [*lines, _WHY_BILLS_FALL_LESS]
 
     def _recall(self) -> list[str]:
         folded = self.with_foldwork
@@ -81,6 +89,7 @@ class Comparison(Result):
         return [f'The agent was then asked: "{scenario.QUESTION}"', f"{how} Its answer:", f"  {folded.answer}"]
 
 
+_WHY_BILLS_FALL_LESS = "A bill falls less than the tokens do, since re-sent tokens are cached and cheap."
 _CAVEAT = (
     "The model is scripted, so this shows what is sent, not how well a real model works.\n"
     "The host, its tools and the edits are real. A token is counted as four bytes."
@@ -107,18 +116,20 @@ def demo(
     web: Annotated[bool, Field(description="Show the session in the Web UI, with memory and a backlog.")] = False,
     open: Annotated[bool, Field(description="With --web, open the page in your browser.")] = True,
 ) -> Comparison | Said:
-    """Watch a scripted agent work on a scratch copy of real code in the real host, with and without foldwork.
+    """Watch a scripted agent work on a scratch copy of real code in DeepSeek Harness, with and without foldwork.
 
     It needs no key and no network, and leaves nothing behind.
     """
     with scenario.new_stage() as stage:
-        caller.progress(f"A scripted agent edits a copy of {len(scenario.MODULES)} modules of Python's library.")
+        modules = WEB_MODULES if web else scenario.MODULES
+        caller.progress(f"A scripted agent edits a copy of {len(modules)} modules of Python's library.")
         if web:
             from foldwork.demo.web import show
 
-            scenario.play(stage, scenario.WITH, _abridged(caller.progress))
+            scenario.play(stage, scenario.WITH, _abridged(caller.progress), modules)
             return show(stage, caller.progress, open_browser=open)
-        caller.progress("It does so in plain DSH and, shown here, with foldwork (> a tool call, = a fold):")
+        caller.progress("It does so twice in DeepSeek Harness: without foldwork and, shown here, with it.")
+        caller.progress("(> is a tool call; = is a finished task, folded into its summary.)")
         with scenario.new_stage() as plain_stage, ThreadPoolExecutor() as beside:
             without = beside.submit(scenario.play, plain_stage, scenario.WITHOUT, lambda line: None)
             with_foldwork = scenario.play(stage, scenario.WITH, _abridged(caller.progress))

@@ -1,4 +1,4 @@
-"""The demo's job: note at the top of eight modules of Python's own library what each can raise.
+"""The demo's job: note at the top of sixteen modules of Python's own library what each can raise.
 
 The model's replies are scripted. The host, its tools, the files and foldwork are real.
 """
@@ -9,7 +9,7 @@ import re
 import sysconfig
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +18,10 @@ from foldwork.dsh.job import run_job
 from foldwork.dsh.scripted import Reply, Request, ScriptedModel, call, offline_rows, say, think
 from foldwork.errors import Refusal
 
-MODULES = ("shlex", "textwrap", "csv", "fractions", "gzip", "calendar", "pprint", "plistlib")
+MODULES = (
+    "shlex", "textwrap", "csv", "fractions", "gzip", "calendar", "pprint", "plistlib",
+    "base64", "tempfile", "ftplib", "gettext", "wave", "fileinput", "contextlib", "tokenize",
+)  # fmt: skip
 MODEL = "deepseek-flash"
 WITH, WITHOUT = "with-foldwork", "without-foldwork"
 """Each run's session id, and the name of its copy of the code."""
@@ -62,9 +65,9 @@ def new_stage() -> Iterator[Stage]:
         yield Stage(Path(root).resolve(), model)
 
 
-def play(stage: Stage, name: str, progress: Progress) -> Run:
+def play(stage: Stage, name: str, progress: Progress, modules: Sequence[str] = MODULES) -> Run:
     """Do the job, one module to a turn, as `WITH` or `WITHOUT`; then ask about the first module."""
-    project, sources = stage.root / name, _sources()
+    project, sources = stage.root / name, _sources(modules)
     project.mkdir()
     for file, source in sources.items():
         (project / file).write_text(source, "utf-8")
@@ -91,9 +94,9 @@ def play(stage: Stage, name: str, progress: Progress) -> Run:
     return Run(stage.model.of(name), openings, folds, edited, bool(_line_in(openings[-1])), jobs[-1].answer)
 
 
-def _sources() -> dict[str, str]:
+def _sources(modules: Sequence[str]) -> dict[str, str]:
     library = Path(sysconfig.get_path("stdlib"))
-    return {f"{name}.py": (library / f"{name}.py").read_text("utf-8") for name in MODULES}
+    return {f"{name}.py": (library / f"{name}.py").read_text("utf-8") for name in modules}
 
 
 def _annotate(file: str, source: str, marks_tasks: bool) -> list[Reply]:
