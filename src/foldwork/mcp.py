@@ -2,10 +2,15 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable
+import os
+import signal
+import traceback
+import uuid
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import DirectoryPath, Field
@@ -31,19 +36,64 @@ _MEMORY = (
 )
 _ACCEPTANCE = "Before you call work done, check it with verify, or with audit."
 _BACKLOG = "Work on the backlog with pick, then accept. Its loop is not available here, and only the user can confirm."
+_CALL = "FOLDWORK_MCP_CALL"
+_GIT_WITHOUT_HOOKS = ("git", "-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
+"""An agent can edit a project's hooks, and here they would run with no sandbox."""
 
 
 class _CallRunner(LocalRunner):
     """Runs one call's commands. Once the client has given the call up, it unwinds without recording a result."""
 
-    is_abandoned = False
+    def __init__(self) -> None:
+        self.is_abandoned, self._id = False, uuid.uuid4().hex
 
-    def run(self, *args: Any, **kwargs: Any) -> Completed:
+    def run(
+        self, command: str | Sequence[str], *, cwd: Path, timeout: float = 60, env: Mapping[str, str] | None = None
+    ) -> Completed:
+        if not isinstance(command, str) and command[0] == "git":
+            command = [*_GIT_WITHOUT_HOOKS, *command[1:]]
+        else:  # git is left to finish, since ending it could leave the repository locked
+            env = {**(env or {}), _CALL: self._id}
         if not self.is_abandoned:
-            done = super().run(*args, **kwargs)
+            done = super().run(command, cwd=cwd, timeout=timeout, env=env)
         if self.is_abandoned:
             raise Refusal("The call was cancelled.")
         return done
+
+    def abandon(self) -> None:
+        import psutil
+
+        self.is_abandoned = True
+        for child in psutil.Process().children():
+            with contextlib.suppress(psutil.Error):  # it has ended
+                family = [child, *child.children(recursive=True)] if child.environ().get(_CALL) == self._id else []
+                for process in family:
+                    with contextlib.suppress(psutil.Error):
+                        process.kill()
+
+
+class _Calls:
+    """The calls under way, each in a thread, so that a long test run holds up no other."""
+
+    def __init__(self) -> None:
+        self._threads = ThreadPoolExecutor()
+        self._runners: set[_CallRunner] = set()
+
+    async def run(self, work: Callable[[_CallRunner], str]) -> str:
+        self._runners.add(runner := _CallRunner())
+        try:
+            return await asyncio.wrap_future(self._threads.submit(work, runner))
+        except asyncio.CancelledError:
+            runner.abandon()
+            raise
+        finally:
+            self._runners.remove(runner)
+
+    def close(self) -> None:
+        """End what they run, and wait until they have tidied up."""
+        for runner in self._runners:
+            runner.abandon()
+        self._threads.shutdown(cancel_futures=True)
 
 
 def tools_for(settings: Settings) -> dict[str, AnyOperation]:
@@ -60,7 +110,7 @@ def _brief(caller: Caller) -> str:
         return f"The brief cannot be read. Tell the user: {failure}"
 
 
-def _server(caller: Caller, threads: ThreadPoolExecutor) -> "Server[Any]":
+def _server(caller: Caller, calls: _Calls) -> "Server[Any]":
     from mcp import MCPError, types
     from mcp.server import Server
 
@@ -73,9 +123,6 @@ def _server(caller: Caller, threads: ThreadPoolExecutor) -> "Server[Any]":
     guidance += [_BACKLOG] if settings.backlog.enabled else []
     guidance += [_MEMORY, _brief(caller)] if has_memory else []
 
-    async def in_thread(work: Callable[[], str]) -> str:
-        return await asyncio.wrap_future(threads.submit(work))
-
     async def list_tools(_context: Any, _params: Any) -> types.ListToolsResult:
         listed = (types.Tool(name=n, description=t.description, input_schema=tool_schema(t)) for n, t in tools.items())
         return types.ListToolsResult(tools=list(listed))
@@ -83,22 +130,23 @@ def _server(caller: Caller, threads: ThreadPoolExecutor) -> "Server[Any]":
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         if params.name not in tools:
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {params.name}. Use one of: {', '.join(tools)}.")
-        loop, runner, stages = asyncio.get_running_loop(), _CallRunner(), count(1)
+        loop, stages = asyncio.get_running_loop(), count(1)
 
-        def progress(line: str) -> None:
-            if not runner.is_abandoned:
-                asyncio.run_coroutine_threadsafe(context.session.report_progress(next(stages), message=line), loop)
+        def answer(runner: _CallRunner) -> str:
+            def progress(line: str) -> None:
+                if not runner.is_abandoned:
+                    asyncio.run_coroutine_threadsafe(context.session.report_progress(next(stages), message=line), loop)
 
-        asker = replace(caller, runner=runner, progress=progress)
+            asker = replace(caller, runner=runner, progress=progress)
+            return tools[params.name].invoke(asker, params.arguments or {}).text()
+
         try:
-            text, failed = (
-                await in_thread(lambda: tools[params.name].invoke(asker, params.arguments or {}).text()),
-                False,
-            )
+            text, failed = await calls.run(answer), False
         except Refusal as refusal:
             text, failed = str(refusal), True
-        finally:
-            runner.is_abandoned = True
+        except Exception as fault:  # the SDK would say only "Internal server error"
+            traceback.print_exc()
+            text, failed = f"{params.name} failed: {fault}", True
         return types.CallToolResult(content=[types.TextContent(text=well_formed(text))], is_error=failed)
 
     async def list_resources(_context: Any, _params: Any) -> types.ListResourcesResult:
@@ -112,7 +160,7 @@ def _server(caller: Caller, threads: ThreadPoolExecutor) -> "Server[Any]":
     async def read_resource(_context: Any, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
         if params.uri != BRIEF or not has_memory:
             raise MCPError(types.INVALID_PARAMS, f"There is no resource {params.uri}.")
-        text = await in_thread(lambda: _brief(caller))
+        text = await calls.run(lambda _runner: _brief(caller))
         return types.ReadResourceResult(
             contents=[types.TextResourceContents(uri=BRIEF, text=text, mime_type="text/markdown")]
         )
@@ -136,26 +184,27 @@ async def _serve(server: "Server[Any]") -> None:
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-def _end_commands() -> None:
-    import psutil
-
-    for process in psutil.Process().children(recursive=True):
-        with contextlib.suppress(psutil.Error):
-            process.kill()
-
-
 @operation("mcp")
 def serve(
     caller: Caller,
     *,
-    project: Annotated[DirectoryPath | None, Field(description="Default: the folder it is started in.")] = None,
+    project: Annotated[
+        DirectoryPath | None, Field(description="The project's folder. Default: the current one.")
+    ] = None,
 ) -> Said:
-    """Serve memory, the backlog, verify and audit to an agent over MCP, on standard input and output."""
+    """Serve memory, the backlog, verify and audit to an agent over MCP, on standard input and output.
+
+    The agent's client starts this, as in `claude mcp add foldwork -- foldwork mcp`. Folding needs DSH.
+    """
     language.set("en")
     agent = Caller(caller.home, project.resolve() if project else caller.cwd, is_agent=True)
-    with ThreadPoolExecutor() as threads:
-        try:
-            asyncio.run(_serve(_server(agent, threads)))
-        finally:
-            _end_commands()  # nobody is left to read what a test run would say
+    with contextlib.closing(_Calls()) as calls:
+
+        def leave(number: int, _frame: object) -> None:
+            calls.close()
+            os._exit(128 + number)  # the SDK would wait for another line of input
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, leave)
+        asyncio.run(_serve(_server(agent, calls)))
     return Said("")

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 
@@ -13,8 +14,11 @@ from setup.processes import all_gone
 
 from foldwork.dsh.scripted import call
 from foldwork.mcp import BRIEF, tools_for
+from foldwork.memory.store import Store
+from foldwork.memory.worktrees import add_worktree
 from foldwork.settings import Settings
 from foldwork.settings.file import config_path, save_settings
+from foldwork.shell import LocalRunner
 
 PYTEST = f"{sys.executable} -m pytest -q -p no:cacheprovider"
 
@@ -124,6 +128,7 @@ def test_the_backlog_is_shared_and_confirming_stays_with_the_person(agent):
 
 def test_bad_requests_and_bad_settings_are_named_and_the_server_goes_on(agent):
     assert "title" in agent.call("project_remember", fails=True, type="note")
+    assert "null byte" in agent.call("audit", fails=True, base="HE\0AD")
     with pytest.raises(MCPError, match="no tool task_begin"):
         agent.call("task_begin", name="x")
     with pytest.raises(MCPError, match="no resource"):
@@ -134,7 +139,21 @@ def test_bad_requests_and_bad_settings_are_named_and_the_server_goes_on(agent):
     assert "Tell the user" in agent.wait(agent.client.read_resource, BRIEF).contents[0].text
 
 
-def test_a_client_that_leaves_during_a_test_run_leaves_nothing_behind(tmp_path):
+def test_an_agent_cannot_make_git_run_a_hook(agent, tmp_path):
+    agent.call("project_module", action="update", id="core", title="Core")
+    add_worktree(Store(agent.home, agent.project), LocalRunner(), agent.project, "core")
+    hook = agent.project / ".git" / "hooks" / "reference-transaction"
+    hook.write_text(f"#!/bin/sh\ntouch {tmp_path}/ran\n")
+    hook.chmod(0o755)
+    agent.call("project_module", action="close", id="core")
+    assert not (tmp_path / "ran").exists()
+    git(agent.project, "branch", "by-the-user")
+    hook.unlink()
+    assert (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("ending", ["cancels", "disconnects", "terminates"])
+def test_a_client_that_gives_up_during_a_test_run_leaves_nothing_behind(tmp_path, ending):
     project, temp = new_project(tmp_path / "project"), tmp_path / "temp"
     temp.mkdir()
     save_settings(tmp_path, {"acceptance.test_command": "sleep 100"})
@@ -156,7 +175,15 @@ def test_a_client_that_leaves_during_a_test_run_leaves_nothing_behind(tmp_path):
             )
         )
         started = family(recursive=True)
-        server.stdin.close()
-        assert server.wait(30) == 0
+        if ending == "cancels":
+            cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 2}}
+            print(json.dumps(cancel), file=server.stdin, flush=True)
+            assert all_gone(started)
+        if ending == "terminates":
+            server.terminate()
+            assert server.wait(30) == 128 + signal.SIGTERM
+        else:
+            server.stdin.close()
+            assert server.wait(30) == 0
     assert all_gone(started)
     assert list(temp.iterdir()) == []
