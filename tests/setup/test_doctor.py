@@ -11,6 +11,7 @@ from rig import foldwork
 from foldwork.dsh import commands
 from foldwork.dsh.copies import copies_in
 from foldwork.dsh.profile import Profile
+from foldwork.errors import Refusal
 from foldwork.operations.base import Caller
 from foldwork.settings.file import config_path
 
@@ -50,6 +51,12 @@ def test_no_key_no_sandbox_and_a_bad_setting_are_each_named(offline, monkeypatch
     assert "folding.mode" in found["settings"].found
     assert "DEEPSEEK_API_KEY" in found["key"].remedy
     assert "bubblewrap" in found["sandbox"].remedy
+
+
+def test_a_profile_that_does_not_exist_is_not_booted(offline):
+    assert problems(offline.home, profile="web").keys() == {"bundle"}
+    with pytest.raises(Refusal, match="has no profile wbe"):
+        problems(offline.home, profile="wbe")
 
 
 def test_after_the_environment_moved_the_remedy_mends_it(profile):

@@ -159,29 +159,37 @@ def test_a_rival_that_was_removed_meanwhile_is_not_brought_back(profile):
 
 
 def test_rivals_mounted_by_hand_are_switched_off_and_on_again(profile, offline):
-    for name in ("dsh-taskfold", "dsh-history-fold"):
-        (profile.folder / name).mkdir()
-        (profile.folder / name / "index.mjs").write_text(RIVAL)
-    profile.patch_path.write_bytes(
-        "\ufeff# 我的 🙂\r\n- insert:\r\n    - name: ./dsh-taskfold/index.mjs\r\n      id: one\r\n"
-        '- {"insert": [{"id": "two", "name": "./dsh-history-fold/index.mjs"}]}'.encode()
-    )
-    before = contents(profile.folder)
-    with pytest.raises(Refusal, match="--replace"):
+    (profile.folder / "dsh-taskfold").mkdir()
+    (rival := profile.folder / "dsh-taskfold" / "index.mjs").write_text(RIVAL)
+    own = f"""\ufeff# 我的 🙂
+- insert:
+    - name: ./dsh-taskfold/index.mjs
+      id: plain
+    - name: {rival}\t# no id, and a switch of its own
+      disabled: !!js >
+        1 > 2
+    - {{id: on-again, name: {rival}, disabled: true}}
+    - {{id: group, name: 'cordis:group', group: true, config: [{{id: member, name: {rival}}}]}}
+- {{"insert": [{{"id": "compact", "name": "{rival}", "disabled":false}}]}}
+- id: on-again
+  disabled: false"""
+    profile.patch_path.write_bytes(own.replace("\n", "\r\n").encode())
+    shared = profile.patch_layers[1]
+    rows = [*json.loads(shared.read_text()), {"insert": [{"id": "shared", "name": str(rival)}]}]
+    shared.write_text(json.dumps(rows, indent="\t"))
+    before = contents(profile.folder), shared.read_bytes()
+    with pytest.raises(Refusal, match=rf"for every profile, in {shared}.*--replace"):
         install(profile)
-    install(profile, replace=True)
+    assert install(profile, replace=True).message.count("dsh-taskfold") == 6
     assert not install(profile).changed
     assert tools(profile, offline)["task_begin"] != "the rival"
     uninstall(profile)
-    assert contents(profile.folder) == before
+    assert (contents(profile.folder), shared.read_bytes()) == before
 
 
-def test_a_rival_that_all_profiles_share_is_left_to_its_owner(profile):
-    patch = profile.home / "cordis.patch.yml"
-    patch.write_text("- insert:\n  - {id: guard, name: dsh-todo-freshness-guard}\n")
-    with pytest.raises(Refusal, match=f"{patch}:2"):
-        install(profile, replace=True)
-    patch.write_text(patch.read_text() + "- {id: guard, disabled: true}\n")
+def test_a_rival_that_its_owner_switched_off_is_no_obstacle(profile):
+    profile.patch_path.write_text("- insert:\n  - {id: guard, name: dsh-todo-freshness-guard}\n")
+    profile.patch_layers[1].write_text("- {id: guard, disabled: true}\n")
     assert install(profile).changed
 
 
@@ -239,7 +247,12 @@ def test_the_supported_hosts():
 
 
 def test_the_users_own_host_is_judged_by_its_version(profile, tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(fake_dsh(tmp_path, "0.1.7-rc.2").parent))
+    (ours := tmp_path / "venv").mkdir()
+    fake_dsh(ours, TESTED_HOST)
+    fake_dsh(tmp_path, "0.1.7-rc.2")
+    monkeypatch.setattr(sys, "executable", str(ours / "python"))
+    monkeypatch.setattr(sys, "prefix", str(ours))
+    monkeypatch.setenv("PATH", f"{ours}{os.pathsep}{tmp_path}")
     with pytest.raises(Refusal, match=r"0\.1\.7-rc\.2 .* not supported"):
         install(profile)
     assert not copies_in(profile)[0].exists()

@@ -44,7 +44,10 @@ def install(
     replace: Annotated[bool, Field(description="Switch off the plugins that foldwork replaces.")] = False,
     dsh: Program = None,
 ) -> ProfileChange:
-    """Add foldwork to a DSH profile, or mend an earlier install. A profile that DSH ships is created if need be."""
+    """Add foldwork to a DeepSeek Harness (DSH) that you already use, or mend an earlier install.
+
+    A profile that DSH ships is created if need be. `foldwork web` and `foldwork run` need no install.
+    """
     target = Profile(caller.home, profile)
     host = Host.bundled() if profile == DESKTOP else Host.of_user(caller.home, dsh)
     if not is_supported(host.version):
@@ -82,7 +85,9 @@ def uninstall(caller: Caller, *, profile: ProfileName = "web") -> ProfileChange:
 def web(
     caller: Caller,
     *,
-    port: Annotated[int | None, Field(ge=0, le=65535, description="0 takes any free port. Default: 3080.")] = None,
+    port: Annotated[
+        int | None, Field(ge=0, le=65535, description="The port; 0 is any free one. Default: 3080.")
+    ] = None,
     open: Annotated[bool, Field(description="Open the page in your browser.")] = True,
     patch: Patches = (),
 ) -> Said:
@@ -106,14 +111,17 @@ def web(
 @operation("run")
 def run(
     caller: Caller,
-    prompt: Annotated[str, Field(description="What to do; - reads it from standard input.")],
+    prompt: Annotated[str, Field(description="What to do, in quotes; - reads it from standard input.")],
     *,
-    resume: Annotated[str | None, Field(description="Continue the session with this id.")] = None,
-    model: Annotated[str | None, Field(description="Default: your choice in `foldwork web`, else DSH's.")] = None,
+    resume: Annotated[str | None, Field(description="Continue a session, by the id that its run printed.")] = None,
+    model: Annotated[str | None, Field(description="Such as deepseek-flash. Default: as in `foldwork web`.")] = None,
     provider: Annotated[str | None, Field(description="The provider of that model, by its id in DSH.")] = None,
     patch: Patches = (),
 ) -> Job:
-    """Do one job in the current folder. Progress goes to standard error and the answer to standard output."""
+    """Have the agent do one job in the current folder, without the Web UI.
+
+    Progress goes to standard error and the answer to standard output. It needs a key, such as DEEPSEEK_API_KEY.
+    """
     if prompt == "-":
         prompt = sys.stdin.read(MAX_PROMPT + 1)
     if not prompt.strip() or len(prompt) > MAX_PROMPT:
@@ -138,10 +146,10 @@ def run(
 def doctor(
     caller: Caller,
     *,
-    profile: Annotated[str | None, Field(description="Default: each that has foldwork, else foldwork's own.")] = None,
+    profile: Annotated[str | None, Field(description="The DSH profile. Default: each that has foldwork.")] = None,
     dsh: Program = None,
 ) -> Diagnosis:
-    """Boot the host, without calling a model, and say what is wrong and how to mend it."""
+    """Start DSH, without calling a model, and say what is wrong and how to mend it."""
     checks = list(check_machine(caller))
     names = (
         [profile] if profile else [found.name for found in profiles_in(caller.home) if installer.has_foldwork(found)]
@@ -151,5 +159,6 @@ def doctor(
             target, host = launch.own_profile(caller.home, name), Host.bundled()
         else:
             target, host = Profile(caller.home, name), Host.of_user(caller.home, dsh)
+            target.check_available()
         checks += [dataclasses.replace(check, profile=name) for check in check_profile(target, host, caller.cwd)]
     return Diagnosis(checks)

@@ -94,6 +94,8 @@ def check_machine(caller: Caller) -> Iterator[Check]:
 def check_profile(profile: Profile, host: Host, cwd: Path) -> Iterator[Check]:
     try:
         yield (bundle := _check_bundle(profile))
+        if not profile.manifest_path.exists():
+            return
         if profile.name == DESKTOP:
             found = tr(
                 "Only the desktop app can boot this profile. It is untested.",
@@ -177,9 +179,8 @@ def _check_plugin(profile: Profile, findings: _Findings, output: list[str]) -> C
                 "Switch the other plugin off, or that part of foldwork.", "请停用另一个插件，或 foldwork 的该功能。"
             )
         else:
-            remedy = tr("Reinstall the foldwork package, then: ", "请重新安装 foldwork 包，然后运行：") + _install_line(
-                profile
-            )
+            reinstall = tr("Reinstall the foldwork package, then: ", "请重新安装 foldwork 包，然后运行：")
+            remedy = reinstall + _install_line(profile)
         return Check("plugin", "problem", "\n".join(dict.fromkeys([*news, *from_python])), remedy)
     return Check("plugin", "ok", tr("Loaded, and its engine answers.", "已加载，引擎有响应。"))
 

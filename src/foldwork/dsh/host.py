@@ -1,7 +1,9 @@
 """The DSH program: which one to run, and whether foldwork supports its version."""
 
+import os
 import re
 import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +23,12 @@ def is_supported(version: str) -> bool:
     return (0, 2, 1) < release < (0, 3, 0) or (release == (0, 2, 1) and (parts[4] or "rc") >= "rc")
 
 
+def _users_path() -> str:
+    """PATH without our virtual environment, whose `dsh` is the bundled host and would hide the user's."""
+    ours = Path(sys.executable).parent if sys.prefix != sys.base_prefix else None
+    return os.pathsep.join(folder for folder in os.get_exec_path() if Path(folder) != ours) or os.defpath
+
+
 @dataclass(frozen=True)
 class Host:
     argv: tuple[str, ...]
@@ -36,7 +44,7 @@ class Host:
     @classmethod
     def of_user(cls, home: Path, program: Path | None = None) -> "Host":
         """`program`, else the DSH on PATH, else the bundled one."""
-        if found := shutil.which(program or "dsh"):
+        if found := shutil.which(program or "dsh", path=_users_path()):
             found = str(Path(found).absolute())
             said = LocalRunner().run([found, "--version"], cwd=Path(), env={"DSH_HOME": str(home)}).stdout.strip()
             if _VERSION.fullmatch(said):  # other programs are called dsh too

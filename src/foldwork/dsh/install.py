@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -10,17 +11,7 @@ from pydantic import BaseModel, ValidationError
 from foldwork.dsh import patches
 from foldwork.dsh.copies import PACKAGE, copies_in, remove_copies, write_copies
 from foldwork.dsh.host import Host
-from foldwork.dsh.profile import (
-    PATCH,
-    SHIPPED,
-    Manifest,
-    Profile,
-    bundles_of,
-    manifest_text,
-    profiles_in,
-    read_exactly,
-    rewrite,
-)
+from foldwork.dsh.profile import Manifest, Profile, bundles_of, manifest_text, read_exactly, rewrite
 from foldwork.dsh.rivals import RIVALS
 from foldwork.errors import Refusal
 from foldwork.shell import LocalRunner
@@ -56,14 +47,7 @@ def create_shipped(profile: Profile, host: Host) -> None:
     """Have the host create one of its own profiles, unless it exists."""
     if profile.manifest_path.exists():
         return
-    if profile.name not in SHIPPED:
-        names = ", ".join(dict.fromkeys([*(found.name for found in profiles_in(profile.home)), *SHIPPED]))
-        raise Refusal(
-            tr(
-                f"{profile.home} has no profile {profile.name}. Create it in DSH first, or use one of: {names}.",
-                f"{profile.home} 中没有 profile {profile.name}。请先在 DSH 中创建，或使用以下之一：{names}。",
-            )
-        )
+    profile.check_available()
     profile.home.mkdir(parents=True, exist_ok=True)
     command = [*host.argv, "--profile", profile.name, "--dump-default-config"]
     done = LocalRunner().run(command, cwd=profile.home, env={"DSH_HOME": str(profile.home)})
@@ -76,8 +60,8 @@ def install(profile: Profile, *, replace: bool = False, beside_rivals: bool = Fa
     with profile.locked():
         manifest = profile.manifest()
         bundles = [] if beside_rivals else [name for name in bundles_of(manifest) if _is_rival(name)]
-        rows = [] if beside_rivals else _rival_rows(profile)
-        rivals = [*bundles, *(patches.field(row, "name") for row in rows)]
+        mounts = [] if beside_rivals else [m for m in patches.mounts_in(profile.patch_layers) if _is_rival(m.name)]
+        rivals = [*bundles, *(_described(mount, profile) for mount in mounts)]
         if rivals and not replace:
             raise Refusal(
                 tr(
@@ -92,16 +76,16 @@ def install(profile: Profile, *, replace: bool = False, beside_rivals: bool = Fa
         if receipt != earlier or not _receipt_path(profile).exists():
             write_atomically(_receipt_path(profile), receipt.model_dump_json())
         changed = write_copies(profile)
-        rewrite(profile.patch_path, patches.switched_off(read_exactly(profile.patch_path), rows))
+        patches.switch_off(mounts, profile.name)
         if (wanted := _with_foldwork(manifest, without=bundles)) != manifest:
             rewrite(profile.manifest_path, manifest_text(wanted))
-        return changed or wanted != manifest or bool(rows), rivals
+        return changed or wanted != manifest or bool(mounts), rivals
 
 
 def uninstall(profile: Profile) -> None:
     with profile.locked():
         rewrite(profile.manifest_path, _receipt(profile).undo(profile.manifest()))
-        rewrite(profile.patch_path, patches.switched_on(read_exactly(profile.patch_path)))
+        patches.switch_on(profile.patch_layers, profile.name)
         remove_copies(profile)
         _receipt_path(profile).unlink(missing_ok=True)
 
@@ -123,28 +107,13 @@ def _with_foldwork(manifest: Manifest, without: list[str]) -> Manifest:
 
 
 def _is_rival(specifier: str) -> bool:
-    return not RIVALS.keys().isdisjoint(specifier.split("/"))
+    return not RIVALS.keys().isdisjoint(re.split(r"[/\\]", specifier))
 
 
-def _rival_rows(profile: Profile) -> list[patches.Row]:
-    """The rivals that the profile's own patch file mounts. One that we could not switch off and on again is refused."""
-    rows = []
-    for path in (profile.patch_path, profile.home / PATCH):
-        for row in patches.mounted_rows(path):
-            if not _is_rival(name := patches.field(row, "name")):
-                continue
-            if path != profile.patch_path or patches.field(row, "disabled"):
-                place = f"{path}:{row.start_mark.line + 1}"
-                raise Refusal(
-                    tr(
-                        f"Nothing was changed: {place} loads {name}, which foldwork replaces. "
-                        "Give that row `disabled: true` and install again.",
-                        f"未做任何更改：{place} 加载了 {name}，而 foldwork 会取代它。"
-                        "请给该行加上 `disabled: true` 后重新安装。",
-                    )
-                )
-            rows.append(row)
-    return rows
+def _described(mount: patches.Mount, profile: Profile) -> str:
+    if mount.path == profile.patch_path:
+        return mount.name
+    return mount.name + tr(f" (for every profile, in {mount.path})", f"（对所有 profile 生效，位于 {mount.path}）")
 
 
 def _receipt_path(profile: Profile) -> Path:

@@ -20,7 +20,7 @@ from deepseek_harness.errors import HarnessError  # type: ignore[import-untyped]
 from foldwork.dsh.host import Host
 from foldwork.dsh.install import install
 from foldwork.dsh.patches import as_text, field, rows_in
-from foldwork.dsh.profile import PATCH, Profile, manifest_text
+from foldwork.dsh.profile import Profile, manifest_text
 from foldwork.errors import Refusal
 from foldwork.storage.files import write_atomically
 from foldwork.text import tr
@@ -50,7 +50,7 @@ def own_profile(home: Path, name: str) -> Profile:
 
 def chosen_model(home: Path) -> dict[str, str]:
     """The model that the user picked in `foldwork web` or in a patch file, else the host's default."""
-    layers = (Profile(home, WEB).patch_path, Profile(home, HEADLESS).patch_path, home / PATCH)
+    layers = (Profile(home, WEB).patch_path, *Profile(home, HEADLESS).patch_layers)
     choice = {"provider": "deepseek-official", "model": "deepseek-flash"}
     for row in (row for path in layers for row in rows_in(path) if field(row, "id") == _DEFAULT_MODEL):
         if field(row, "config", "model"):

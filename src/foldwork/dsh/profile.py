@@ -44,6 +44,22 @@ class Profile:
     def patch_path(self) -> Path:
         return self.folder / PATCH
 
+    @property
+    def patch_layers(self) -> tuple[Path, Path]:
+        """The user's patch files, lowest first: this profile's, and the one that all profiles share."""
+        return self.patch_path, self.home / PATCH
+
+    def check_available(self) -> None:
+        """Refuse a profile that neither exists nor can be created."""
+        if not self.manifest_path.exists() and self.name not in SHIPPED:
+            names = ", ".join(dict.fromkeys([*(found.name for found in profiles_in(self.home)), *SHIPPED]))
+            raise Refusal(
+                tr(
+                    f"{self.home} has no profile {self.name}. Create it in DSH first, or use one of: {names}.",
+                    f"{self.home} 中没有 profile {self.name}。请先在 DSH 中创建，或使用以下之一：{names}。",
+                )
+            )
+
     def manifest(self) -> Manifest:
         try:
             manifest: Manifest = json.loads(read_exactly(self.manifest_path))
@@ -51,7 +67,7 @@ class Profile:
             if isinstance(bundles, list) and {*map(type, bundles)} <= {str} and isinstance(dependencies, dict):
                 return manifest
         except ValueError as error:
-            raise Refusal(f"{self.manifest_path}: {error}") from None
+            raise Refusal(f"{self.manifest_path}: {tr('not valid JSON', '不是有效的 JSON')}: {error}") from None
         except (KeyError, TypeError):
             pass  # some other JSON: refused below
         expected = tr("expected a list of names at dsh.profile.bundles", "dsh.profile.bundles 应为名称列表")
