@@ -70,12 +70,13 @@ def test_a_file_reads_and_saves_the_same_however_it_was_typed(home, content):
         (CLEAN.replace('"zh"', "“zh”"), "line 2"),
         (CLEAN.replace("5000", "5,000"), "line 5"),
         (CLEAN + "<<<<<<< HEAD\n", "line 7"),
-        ("version = 2\n", "version"),
+        (CLEAN.replace("= 5000", "=\xa05000"), r"xa05000"),
+        ("version = 2\n", "version 1, not 2"),
         ("projects = 3\n", "projects"),
         ("a = " + "[" * 5000, "recursion"),
         ("#" * (MAX_BYTES + 1), "1,000,000 bytes"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_an_unreadable_file_is_refused_with_the_cause_and_never_overwritten(home, content, cause):
     write(home, content)

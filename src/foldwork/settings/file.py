@@ -3,6 +3,7 @@
 import functools
 import itertools
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -121,9 +122,14 @@ def _parse(path: Path, text: str) -> Table:
     try:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise BadSettings(f"{path}: {error}") from None
-    if table.get("version", VERSION) != VERSION:
-        raise BadSettings(f"{path}: version: {tr('this foldwork reads version', '此 foldwork 只能读取版本')} {VERSION}")
+        # Quoting the line shows what an editor hides, such as a no-break space.
+        number = re.search(r"at line (\d+)", str(error))
+        line = ": " + repr(text.split("\n")[int(number[1]) - 1][:200]) if number else ""
+        raise BadSettings(f"{path}: {tr('not valid TOML', '不是有效的 TOML')}: {error}{line}") from None
+    if (version := table.get("version", VERSION)) not in (VERSION, str(VERSION)):
+        english = f"this foldwork reads version {VERSION}, not {version}. Upgrade foldwork."
+        chinese = f"此 foldwork 只能读取版本 {VERSION}，而不是 {version}。请升级 foldwork。"
+        raise BadSettings(f"{path}: version: {tr(english, chinese)}")
     projects = table.setdefault("projects", {})
     if not isinstance(projects, dict) or not all(isinstance(own, dict) for own in projects.values()):
         raise BadSettings(f'{path}: projects: write each as a table, such as [projects."/path/to/it".memory]')
