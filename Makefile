@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = PIP_CONSTRAINT=constraints.txt $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench docs pins
+.PHONY: demo test lint soak bench docs pins
 
 demo: $(VENV)/runs
 	$(BIN)/foldwork demo
@@ -18,6 +18,10 @@ lint: $(VENV)/develops
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/references.py --check
+
+# `make test` runs the same soak for 150 steps.
+soak: $(VENV)/develops
+	FOLDWORK_SOAK_STEPS=2000 $(BIN)/python -m pytest -s tests/test_soak.py
 
 # `make bench BENCH=memory` runs one.
 BENCH ?= $(basename $(notdir $(shell grep -l '^if __name__' benchmarks/*.py)))

@@ -49,7 +49,7 @@ class LocalRunner:
                     stdout=stdout,
                     stderr=stderr,
                 )
-            except OSError as error:
+            except (OSError, ValueError) as error:  # no such program, or a NUL in the line
                 return Completed(127, stderr=str(error))
             try:
                 with contextlib.suppress(subprocess.TimeoutExpired):

@@ -6,13 +6,14 @@ import typer
 
 from foldwork import __version__
 
+HELP_SETTINGS = {"max_content_width": 120, "help_option_names": ["-h", "--help"]}
 COMMANDS = {
-    "demo": ("demo.command", "See folding at work in the real host, with a scripted model and no key."),
+    "demo": ("demo.command", "See folding at work in DSH, with a scripted model and no key."),
     "web": ("dsh.commands", "Open DSH's Web UI with foldwork loaded."),
-    "run": ("dsh.commands", "Do one headless job."),
+    "run": ("dsh.commands", "Give the agent one job, in the terminal."),
     "install": ("dsh.commands", "Add foldwork to a DSH profile."),
     "uninstall": ("dsh.commands", "Remove foldwork from a DSH profile."),
-    "doctor": ("dsh.commands", "Boot the host and say what is wrong."),
+    "doctor": ("dsh.commands", "Start DSH and say what is wrong."),
     "config": ("operations.config", "Show or change settings."),
     "folds": ("dsh.sessions", "List the folds of this project's sessions."),
     "recall": ("dsh.sessions", "Search this project's sessions, or read a fold."),
@@ -44,11 +45,12 @@ def main() -> None:
 def overview() -> typer.Typer:
     """Lists the commands, and suggests one for a misspelt name."""
     app = typer.Typer(
-        help="Keeps a coding agent effective on jobs that outlast its context.",
+        help="Keeps a coding agent effective on jobs that outlast its context, in DeepSeek Harness (DSH).",
         add_completion=False,
         rich_markup_mode=None,
         no_args_is_help=True,
-        context_settings={"max_content_width": 120},
+        context_settings=HELP_SETTINGS,
+        epilog="Start with `foldwork demo`. `foldwork --version` prints the version.",
     )
     for name, (_, summary) in COMMANDS.items():
         app.command(name, help=summary, short_help=summary)(lambda: None)

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
+from foldwork.cli import HELP_SETTINGS
 from foldwork.errors import BadArguments, Refusal
 from foldwork.operations.base import AnyOperation, Caller, Operation
 from foldwork.operations.commandline import add_command, new_app
@@ -20,7 +21,9 @@ from foldwork.project import default_home
 from foldwork.settings.file import BadSettings
 from foldwork.text import language
 
-_HOME = Annotated[Path | None, typer.Option("--home", help="DSH's home. Default: $DSH_HOME, else ~/.dsh.")]
+_HOME = Annotated[
+    Path | None, typer.Option("--home", file_okay=False, help="DSH's home. Default: $DSH_HOME, else ~/.dsh.")
+]
 _JSON = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 COMMON = (
     inspect.Parameter("home", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_HOME),
@@ -43,7 +46,7 @@ def operations_of(name: str, modules: str) -> dict[str, AnyOperation]:
 def app_for(name: str, modules: str, summary: str, verbs: Sequence[str] = ()) -> typer.Typer:
     """The command `name`. If `verbs` names one of its subcommands, only that one is built."""
     operations = operations_of(name, modules)
-    app = new_app(help=summary, no_args_is_help="" not in operations)
+    app = new_app(help=summary, no_args_is_help="" not in operations, context_settings=HELP_SETTINGS)
     if "" not in operations:
         app.callback()(lambda: None)  # stays a group even with one subcommand
     for verb in [verb for verb in verbs if verb and verb in operations] or operations:

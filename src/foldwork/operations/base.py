@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
-from pydantic_core import to_jsonable_python
+from pydantic_core import ErrorDetails, to_jsonable_python
 
 from foldwork.errors import BadArguments, Refusal
 from foldwork.project import project_root
 from foldwork.settings import Settings
 from foldwork.settings.file import load_settings
 from foldwork.shell import LocalRunner, Runner
+from foldwork.text import one_line
 from foldwork.transcript import Transcript
 
 P = ParamSpec("P")
@@ -126,8 +127,7 @@ class Operation(Generic[P, R]):
         try:
             checked = self.arguments.model_validate({k: v for k, v in arguments.items() if v is not None})
         except ValidationError as error:
-            problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            raise BadArguments("; ".join(problems)) from None
+            raise BadArguments("; ".join(map(_problem, error.errors()))) from None
         if caller.is_agent and (barred := checked.model_fields_set.intersection(self.people_only)):
             raise BadArguments(f"Only the user can set {', '.join(sorted(barred))}.")
         function: Callable[..., R] = self.function
@@ -135,6 +135,12 @@ class Operation(Generic[P, R]):
             return function(caller, **dict(checked))
         except OSError as error:
             raise Refusal(str(error)) from error
+
+
+def _problem(error: ErrorDetails) -> str:
+    name = ".".join(part for part in error["loc"] if isinstance(part, str))
+    given = f" (given: {one_line(str(error['input']), 60)})" if isinstance(error["input"], str | Path | int) else ""
+    return f"{name}: {error['msg'].removeprefix('Value error, ')}{given}"
 
 
 def operation(

@@ -35,7 +35,8 @@ def add_command(
     parameters = [*(_for_typer(p, fields[p.name]) for p in operation.parameters), *extra]
     setattr(command, "__signature__", inspect.Signature(parameters))  # noqa: B010
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app.command(name, help=inspect.getdoc(operation.function))(command)
+    settings = app.info.context_settings
+    app.command(name, help=inspect.getdoc(operation.function), context_settings=settings or None)(command)
 
 
 def run_line(verbs: dict[str, AnyOperation], caller: Caller, line: str) -> Result:
@@ -68,7 +69,9 @@ def _for_typer(parameter: inspect.Parameter, field: FieldInfo) -> inspect.Parame
     if parameter.kind is not parameter.KEYWORD_ONLY:
         marker = typer.Argument(help=text, metavar=parameter.name.upper())
     else:
-        marker = typer.Option(f"{flag}/--no-{flag[2:]}" if kind is bool and field.default else flag, help=text)
+        names = f"{flag}/--no-{flag[2:]}" if kind is bool and field.default else flag
+        is_list = get_origin(kind) is list
+        marker = typer.Option(names, help=text + " Repeatable." * is_list, metavar="<value>" if is_list else None)
     default = parameter.empty if field.is_required() else field.default if kind in (bool, int, float) else None
     optional = kind | None if default is None else kind
     return inspect.Parameter(
