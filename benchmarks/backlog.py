@@ -26,9 +26,11 @@ def title(number: int) -> str:
 
 
 def run(folder: Path, *command: str) -> str:
-    return subprocess.run(
-        command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True
-    ).stdout
+    # Into a file: Backlog.md may exit before it has written a long list to a pipe.
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
+        subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, check=True)
+        output.seek(0)
+        return output.read()
 
 
 def our_project(root: Path, home: Path, size: int) -> Caller:

@@ -60,7 +60,7 @@ def test_held_work_is_merged_with_what_came_later_or_left_alone(project):
         project.deliver(f"T-00{number}", {"README": "".join(edited)}, RESULT=result)
     assert project.states() == {"T-001": "review", "T-002": "review", "T-003": "passed"}
 
-    project.accept(id="T-001", review="通过")
+    project.accept(block(TASK="T-001", RESULT="GATE_PENDING_REVIEW"), review="通过")
     with pytest.raises(Refusal, match=r"T-002 cannot be put back. It conflicts.*README"):
         project.confirm("T-002")
     project.accept(id="T-002", review="Redo it on top")

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from foldwork.acceptance.running.copies import remove
@@ -50,7 +50,7 @@ class Delivered(Changes):
             for path, old in before.items()
             if path not in moved
         )
-        return cls(**vars(whole) | {"files": tuple(files), "paths": present, "base_files": before, "instead": instead})
+        return replace(cls(**vars(whole)), files=tuple(files), paths=present, base_files=before, instead=instead)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from foldwork.acceptance.trees import Changes
     from foldwork.backlog.site import Site
 
+EXIT_STATUS = {"fail": 1, "review": 3}
 Base = Annotated[str, Field(description="A git revision to compare with, in place of the claim's base.")]
 Delivered = Annotated[str, Field(description="A delivered item, to compare with the base that it had.")]
 
@@ -67,7 +68,7 @@ class Accepted(Result):
         return "\n".join(filter(None, [endings[self.ending], delivery_text(id, self.delivery), derived]))
 
     def exit_status(self) -> int:
-        return {"fail": 1, "review": 3}.get(self.verdict or "", 0)
+        return EXIT_STATUS.get(self.verdict or "", 0)
 
 
 @operation("backlog pick")
@@ -166,7 +167,7 @@ class Audited(Result):
         return delivery_text("", self.delivery)
 
     def exit_status(self) -> int:
-        return {"fail": 1, "review": 3}.get(self.verdict, 0)
+        return EXIT_STATUS.get(self.verdict, 0)
 
 
 @contextlib.contextmanager
