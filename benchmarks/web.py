@@ -70,7 +70,7 @@ def measure(ui, view, state, expected):
         connection.request("POST", "/api/foldwork/view", body, {"cookie": cookie})
         reply = connection.getresponse().read()
         times.append(1000 * (time.perf_counter() - start))
-        assert expected in reply.decode(), reply[:500]
+        assert expected in reply.decode(), reply[-1000:]
     connection.close()
     return times[0], statistics.median(times[1:]), max(times[1:]), len(reply) / 1000
 

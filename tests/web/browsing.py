@@ -53,6 +53,7 @@ def serving(*words, cwd, env=None):
 @contextlib.contextmanager
 def web_ui(root, browser):
     home, patch = root / "home", root / "test.patch.yml"
+    config_path(home).parent.mkdir(parents=True)
     driver = {"id": "driver", "name": str(Path(__file__).with_name("driver.mjs"))}
     patch.write_text(json.dumps([*offline_web_rows(), {"insert": [driver]}]))
     with (
