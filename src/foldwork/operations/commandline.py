@@ -71,7 +71,9 @@ def _for_typer(parameter: inspect.Parameter, field: FieldInfo) -> inspect.Parame
     else:
         names = f"{flag}/--no-{flag[2:]}" if kind is bool and field.default else flag
         is_list = get_origin(kind) is list
-        marker = typer.Option(names, help=text + " Repeatable." * is_list, metavar="<value>" if is_list else None)
+        marker = typer.Option(
+            names, help=f"{text} (repeatable)" if is_list else text, metavar="<value>" if is_list else None
+        )
     default = parameter.empty if field.is_required() else field.default if kind in (bool, int, float) else None
     optional = kind | None if default is None else kind
     return inspect.Parameter(
