@@ -61,23 +61,29 @@ def config(
     key: Annotated[str | None, Field(description="Such as folding.mode. For show, a section.")] = None,
     value: Annotated[str | None, Field(description="For set. Separate a list's items with commas.")] = None,
     *,
+    also: Annotated[
+        tuple[str, ...], Field(description="Another KEY=VALUE to set, or KEY to unset. All are saved, or none.")
+    ] = (),
     project: Annotated[bool, Field(description="Set or unset it for the current project only.")] = False,
 ) -> Configuration:
     """Show the settings as they apply in the current project, or get, set or unset one. A running host follows."""
-    if (action != "show" and key is None) or (action == "set") != (value is not None):
+    is_change = action in ("set", "unset")
+    if (action != "show" and key is None) or (action == "set") != (value is not None) or (also and not is_change):
         raise BadArguments(f"{tr('Use:', '用法：')} foldwork config {action} {_USAGE[action]}")
+    others = {name: text if sign else None for name, sign, text in (other.partition("=") for other in also)}
     keys = [
-        name for name in setting_fields() if name == key or (action == "show" and key in (None, name.split(".")[0]))
+        name
+        for name in setting_fields()
+        if name in (key, *others) or (action == "show" and key in (None, name.split(".")[0]))
     ]
-    changes = action in ("set", "unset")
-    if key is not None and changes:
-        save_settings(caller.home, {key: value}, caller.project if project else None)
+    if key is not None and is_change:
+        save_settings(caller.home, {key: value} | others, caller.project if project else None)
     elif not keys:
         raise BadArguments(f"{key}: {no_such_setting(key or '')}")
     try:
         settings = load_settings(caller.home, caller.project)
     except BadSettings as bad:
-        if not changes or bad.usable is None:
+        if not is_change or bad.usable is None:
             raise
         caller.progress(f"foldwork: {bad}")  # the change is saved, but other values are still wrong
         settings = bad.usable
