@@ -2,6 +2,7 @@ import signal
 
 import pytest
 from playwright.sync_api import expect
+
 from web.browsing import button, row, serving
 
 pytestmark = pytest.mark.needs("chromium")
@@ -16,6 +17,7 @@ def test_the_demo_opens_on_its_session_with_memory_and_a_backlog(browser, tmp_pa
             page.goto(url)
             tab = page.locator(".fw-tab")
             expect(tab.locator(".fw-chart .fw-mark").first).to_be_visible()
+            expect(row(tab, "Rules for a file")).to_contain_text("Change comments only")
             button(tab, "Memory").click()
             expect(row(tab, "Change comments only")).to_be_visible()
             button(tab, "Backlog").click()

@@ -9,7 +9,8 @@ from typing import Any
 from foldwork.backlog.reports import block
 from foldwork.demo import scenario
 from foldwork.dsh import launch
-from foldwork.dsh.scripted import offline_rows, say
+from foldwork.dsh.job import run_job
+from foldwork.dsh.scripted import call, offline_rows, say
 from foldwork.operations import backlog, memory
 from foldwork.operations.base import Caller, Said
 from foldwork.settings.file import save_settings
@@ -47,6 +48,8 @@ def show(stage: scenario.Stage, progress: scenario.Progress, *, open_browser: bo
     """Serve the stage, whose job has been played, until Ctrl-C."""
     caller = Caller(stage.home, stage.root / scenario.WITH)
     _remember(caller)
+    _come_back(stage, caller.cwd, progress)
+    memory.handoff(caller, "Check each `# Raises:` line with a test", note="All eight modules have their line.")
     test_command = shlex.join([sys.executable, "-m", "unittest"])
     save_settings(stage.home, {"show_task_bar": True, "acceptance.test_command": test_command})
     progress("Filling the backlog, and verifying two deliveries...")
@@ -85,7 +88,15 @@ def _remember(caller: Caller) -> None:
     memory.remember(caller, "glossary", "Bare raise: a `raise` that passes on what was caught", body="Not listed.")
     memory.remember(caller, "question", "Should exceptions from C modules be listed too?", module="formats")
     memory.remember(caller, "contract", "shlex.split(None) raises ValueError", module="text", status="breaking")
-    memory.handoff(caller, "Check each `# Raises:` line with a test", note="All eight modules have their line.")
+
+
+def _come_back(stage: scenario.Stage, project: Path, progress: scenario.Progress) -> None:
+    """One more turn, now that there is memory, so that the model is sent a brief and a file's rules."""
+    progress("Adding memory, which the agent's next turn is briefed on...")
+    looks = [call("grep", pattern="^# Raises", path="."), call("read", file_path="csv.py", limit=5)]
+    stage.model.script(scenario.WITH, looks, say("Yes, each module has its line."))
+    with launch.headless(stage.home, project, model=scenario.MODEL, rows=offline_rows(), env=stage.environment) as host:
+        run_job(host.resume_session(scenario.WITH), "Are all the modules done?", lambda _line: None)
 
 
 def _fill_backlog(caller: Caller) -> None:
