@@ -51,14 +51,20 @@ def serving(*words, cwd, env=None):
 
 
 @contextlib.contextmanager
-def web_ui(root, browser):
+def _own_profile(root, patch, env):
+    with serving("web", "--port", 0, "--patch", patch, cwd=root, env=env) as served:
+        yield served
+
+
+@contextlib.contextmanager
+def web_ui(root, browser, boot=_own_profile):
     home, patch = root / "home", root / "test.patch.yml"
     config_path(home).parent.mkdir(parents=True)
     driver = {"id": "driver", "name": str(Path(__file__).with_name("driver.mjs"))}
     patch.write_text(json.dumps([*offline_web_rows(), {"insert": [driver]}]))
     with (
         contextlib.closing(ScriptedModel()) as model,
-        serving("web", "--port", 0, "--patch", patch, cwd=root, env=model.environment(home)) as (process, url),
+        boot(root, patch, model.environment(home)) as (process, url),
         browser.new_context(
             viewport={"width": 1280, "height": 900}, locale="en-US", reduced_motion="reduce"
         ) as context,
@@ -144,6 +150,9 @@ class WebUI:
         body = {"view": view, "session": self.session, **request}
         return self.context.request.post(f"{self.base}api/foldwork/view", data=body).json()
 
+    def texts(self, view, **request):
+        return json.dumps(self.ask(view, **request), ensure_ascii=False)
+
     @property
     def dock(self):
         return self.page.locator(".fw-dock")
@@ -154,9 +163,11 @@ class WebUI:
 
     @property
     def engine(self):
-        children = psutil.Process(self.process.pid).children(recursive=True)
-        living = (child for child in children if child.status() != psutil.STATUS_ZOMBIE)
-        return next((child for child in living if "foldwork.dsh.engine" in child.cmdline()), None)
+        for child in psutil.Process(self.process.pid).children(recursive=True):
+            with contextlib.suppress(psutil.NoSuchProcess):  # it has just ended
+                if "foldwork.dsh.engine" in child.cmdline():
+                    return child
+        return None
 
 
 def button(within, name):

@@ -7,12 +7,12 @@ import threading
 import pytest
 from playwright.sync_api import expect
 from rig import until
-from web.browsing import MARKUP, button, region, row
 
 from foldwork.backlog.reports import block
 from foldwork.dsh.scripted import ANY_SESSION, call, say
 from foldwork.operations import backlog
 from foldwork.settings.file import save_settings
+from web.browsing import MARKUP, button, region, row
 
 pytestmark = pytest.mark.needs("chromium")
 
@@ -84,6 +84,7 @@ def test_a_doubtful_delivery_is_shown_whole_restored_and_rejected(ui, shop):
     expect(column_of(tab, "T-001")).to_have_text("Held for review")
     row(tab, "T-001").click()
     expect(region(ui.dialog, "Findings")).to_contain_text("expectation-changed")
+    assert "期望值被修改" in ui.texts("tab", language="zh", state={"view": "backlog", "item": "T-001"})
     expect(region(ui.dialog, "Delivery")).to_contain_text("1 passed, 0 failed")
     expect(ui.dialog.locator(".fw-added").first).to_have_text("+    return n + 1")
     assert "2 * n" in (shop / "price.py").read_text()

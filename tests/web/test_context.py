@@ -4,11 +4,11 @@ import re
 
 import pytest
 from playwright.sync_api import expect
-from web.browsing import MARKUP, button, region, row
 
 from foldwork.dsh.scripted import Fail, call, say
 from foldwork.operations import memory
 from foldwork.settings.file import save_settings
+from web.browsing import MARKUP, button, region, row
 
 pytestmark = pytest.mark.needs("chromium")
 
@@ -97,8 +97,8 @@ def test_the_context_view_charts_lists_and_searches_the_folds(ui):
 
 
 def test_a_turn_of_many_folds_has_one_line_and_a_compaction_by_the_host_has_none(ui):
+    ui.visit()  # first, so that the line must appear while the page is open
     ui.turn(*ui.task("one"), *ui.task("two"), *ui.task("three"), say("Finished."))
-    ui.visit()
     line = ui.page.locator(".fw-turn")
     button(line, "1 more").click()
     expect(line.get_by_role("button")).to_have_text(["one", "two", "three"])
@@ -108,7 +108,47 @@ def test_a_turn_of_many_folds_has_one_line_and_a_compaction_by_the_host_has_none
     tab = ui.visit("Context")
     row(tab, "by DSH").click()
     expect(ui.dialog).to_contain_text("The host's summary.")
-    assert ui.ask("turn", turn=3)["tree"] is None
+    assert ui.ask("turn", turn=4)["tree"] is None
+
+
+def test_a_task_that_a_nested_one_interrupts_is_told_apart_from_it(ui):
+    save_settings(ui.home, {"show_task_bar": True, "folding.automatic": False})
+    begin, end = ui.task("outer")
+    inner_begin, inner_end = ui.task("inner", summary="A quokka was found.")
+    (ui.work / "small.py").write_text("answer = 41\n")
+    edit = [call("read", file_path="small.py"), call("edit", file_path="small.py", old_string="41", new_string="42")]
+    ui.turn(begin, inner_begin, *edit, inner_end, end, say("Finished."))
+    sent = ui.turn(say("That is all."))
+    tab = ui.visit("Context")
+    expect(region(tab, "Folds").locator(".fw-wide")).to_have_text(["steps 1, 6", "steps 2–5"])
+
+    if (header := row(ui.dock, "Tasks")).get_attribute("aria-expanded") == "false":  # the page remembers that
+        header.click()
+    seen = {}
+    for name in ("inner", "outer"):
+        button(ui.dock, name).click()
+        expect(ui.dialog.get_by_role("heading")).to_have_text(name)
+        seen[name] = ui.dialog.locator("pre").all_text_contents()
+        button(ui.dialog, "Close").click()
+        expect(ui.dialog).to_have_count(0)
+    assert "answer = 4" in str(seen["inner"]) and "answer = 4" not in str(seen["outer"])
+    blocks, shown = [block.get("text", "") for block in sent.blocks], seen["inner"] + seen["outer"]
+    assert shown == blocks[blocks.index(shown[0]) : blocks.index("Finished.")]
+
+    tab.get_by_role("searchbox").fill("quokka")
+    button(tab, "Fold 1").click()
+    expect(ui.dialog.locator("[aria-current]")).to_have_text("summaryA quokka was found.")
+
+
+def test_tasks_that_end_together_lead_the_line_and_our_own_words_are_translated(ui):
+    (begin, end), (inner_begin, inner_end) = ui.task("outer"), ui.task("Read it (part)")
+    ui.turn(begin, inner_begin, [inner_end, end], say("Finished."))
+    ui.visit()
+    expect(ui.page.locator(".fw-turn").get_by_role("button")).to_have_text(["Read it (part); outer", "outer (part)"])
+    chinese = ui.texts("tab", language="zh", state={"fold": "1", "side": "original"})
+    assert all(
+        text in chinese for text in ("outer（部分）", "Read it (part); outer", "1. 助手 · 第 1 步", "read 的结果")
+    )
 
 
 def test_empty_views_say_what_to_do(ui):

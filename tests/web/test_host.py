@@ -1,15 +1,18 @@
 """Living in the host's page: its cookie, its connections, its themes and languages, and failures of ours."""
 
-import json
+import contextlib
 
 import pytest
 from playwright.sync_api import expect
-from rig import until
-from web.browsing import button, row
+from rig import foldwork, until
 
+from foldwork.dsh import launch
+from foldwork.dsh.host import Host
+from foldwork.dsh.profile import Profile
 from foldwork.dsh.scripted import ANY_SESSION, call, say
 from foldwork.operations import memory
 from foldwork.settings.file import config_path
+from web.browsing import button, row, web_ui
 
 pytestmark = pytest.mark.needs("chromium")
 
@@ -24,6 +27,25 @@ def test_only_the_hosts_cookie_gets_in_and_only_to_the_listed_actions(ui, browse
     assert ui.ask("tab", action=adding)["said"].startswith("Remembered")
     assert ui.ask("tab", action={"name": "memory.export"}) == {"failure": "There is no action memory.export."}
     assert "failure" in ui.ask("nonsense")
+
+
+@contextlib.contextmanager
+def installed(root, patch, env):
+    """The host's own `web` profile after `foldwork install`, booted as its user would."""
+    assert foldwork("install", "--home", root / "home", cwd=root).returncode == 0
+    patches = [launch.patch_of([launch.plugin_row("tether.mjs")], root), patch]
+    options = {"until": "dsh web: ", "arguments": ["--port", "0", "--no-open"], "patches": patches, "env": env}
+    with launch.running(Host.bundled(), Profile(root / "home", "web"), root, **options) as host:
+        yield host.process, host.announcement.split()[0]
+
+
+def test_an_install_brings_it_to_the_users_own_web_profile(browser, tmp_path):
+    with web_ui(tmp_path.resolve(), browser, installed) as ui:
+        ui.start_afresh()
+        ui.turn(*ui.task("chore"), say("Finished."))
+        expect(row(ui.visit("Context"), "chore")).to_be_visible()
+        expect(button(ui.settings(), "Save")).to_be_visible()
+        assert not ui.errors
 
 
 def test_three_tabs_stay_live_together(ui):
@@ -69,10 +91,17 @@ def test_it_follows_the_hosts_theme_and_language_and_fits_a_narrow_window(ui):
     expect(button(tab, "Context")).to_be_visible()
 
 
-def test_a_notice_shows_without_the_task_bar_until_dismissed(ui):
+def test_a_notice_shows_without_the_task_bar_until_mended_or_dismissed(ui):
     ui.visit()
     config_path(ui.home).write_text("show_taskbar = true\n")
     expect(ui.dock.get_by_role("alert")).to_contain_text("did you mean show_task_bar?")
+    chinese = ui.texts("dock", language="zh")
+    assert "是指 show_task_bar 吗" in chinese and "did you mean" not in chinese
+    config_path(ui.home).write_text("")
+    assert "show_taskbar" not in ui.texts("dock")
+    config_path(ui.home).write_text("[folding]\nkeep_recent_steps = 0\n")
+    assert "不能小于 1" in ui.texts("dock", language="zh")
+    expect(ui.dock).to_contain_text("keep_recent_steps")
     button(ui.dock, "Dismiss").click()
     expect(ui.dock).to_have_count(0)
 
@@ -87,8 +116,8 @@ def test_a_session_that_is_not_running_is_read_from_its_log(ui):
     ui.turn(call("subagent", description="Look", prompt="Look into it."), waits)
     child = next(request.session for request in ui.model.requests if "delegated: line 1 " in request.text)
     until(lambda: not ui.drive("isLive", sessionId=child))
-    assert "steps 1–2" in json.dumps(ui.ask("tab", session=child), ensure_ascii=False)
-    assert "cannot be found" in json.dumps(ui.ask("tab", session="no-such-session"))
+    assert "steps 1–2" in ui.texts("tab", session=child)
+    assert "cannot be found" in ui.texts("tab", session="no-such-session")
 
 
 def test_a_dialog_closes_and_the_chat_opens_while_the_engine_hangs(ui):
@@ -114,12 +143,14 @@ def test_a_dead_engine_is_shown_and_costs_neither_the_page_nor_a_form(ui):
         if (engine := ui.engine) and engine not in ended:  # the host starts another, until that has failed too often
             ended.add(engine)
             engine.kill()
-        return ui.dock.filter(has_text="foldwork is not answering").count()
+        return tab.filter(has_text="foldwork is not answering").count()
 
-    until(shows_the_failure)
+    until(shows_the_failure, seconds=90)
+    until(lambda: "failure" not in ui.ask("dock"), seconds=90)
     expect(tab.locator(".fw-alert")).to_have_count(0)
     button(ui.dialog, "Add").click()
     expect(row(tab, "Typed before the crash")).to_be_visible()
     expect(ui.dock).to_contain_text("restarted")
+    assert "现已重启" in ui.texts("dock", language="zh")
     button(ui.dock, "Dismiss").click()
     assert "Typed before the crash" in ui.turn().text

@@ -1,10 +1,11 @@
 import pytest
 from playwright.sync_api import expect
-from web.browsing import button
+from rig import foldwork
 
 from foldwork.dsh.scripted import call, say
 from foldwork.settings.file import config_path, save_settings, stored_settings
 from foldwork.settings.keys import setting_fields
+from web.browsing import button
 
 pytestmark = pytest.mark.needs("chromium")
 
@@ -46,6 +47,15 @@ def test_a_change_is_checked_saved_and_in_force_at_once(ui):
     assert "large: line 299" in ui.turn(call("task_begin", name="next")).text
     ui.visit()
     expect(ui.dock).to_contain_text("1 open · 1 ended")
+
+
+def test_the_command_saves_several_settings_at_once_as_the_card_does(tmp_path):
+    save_settings(tmp_path, {"folding.mode": "off"})
+    words = ["config", "set", "guard.reminder_after_calls", "50", "--home", tmp_path, "--also", "folding.mode"]
+    assert foldwork(*words, cwd=tmp_path).returncode
+    assert stored_settings(tmp_path) == {"folding.mode": "off"}
+    foldwork(*words, "--also", "guard.block_after_calls=60", cwd=tmp_path)
+    assert stored_settings(tmp_path) == {"guard.reminder_after_calls": 50, "guard.block_after_calls": 60}
 
 
 def test_the_card_follows_the_file_and_keeps_what_is_being_typed(ui):

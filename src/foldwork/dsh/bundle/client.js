@@ -6,7 +6,10 @@ window.__ModuleLoader__.load({
     const NS = 'foldwork'
     const POLL_MS = 1000
     const TYPING_MS = 200
-    const WORDS = { en: { down: 'foldwork is not answering.' }, zh: { down: 'foldwork 没有响应。' } }
+    const WORDS = {
+      en: { down: 'foldwork is not answering.' },
+      zh: { down: 'foldwork 没有响应。若持续如此，请运行 foldwork doctor。' },
+    }
 
     async function post(route, body) {
       const send = globalThis.__DSH_TRANSPORT__?.fetch ?? fetch

@@ -26,10 +26,10 @@ def perform(page: Page, action: Action) -> str:
     """Returns what to tell the user."""
     part, _, name = action.name.partition(".")
     given = action.fields | action.arguments
-    if action.name == "settings.save":
+    if action.name == "settings.save":  # the form becomes one call of `config`
         from foldwork.dsh.views.settings import save
 
-        return save(page.engine.home, given)
+        return save(page, given)
     if name not in OPERATIONS.get(part, ()):
         raise BadArguments(f"There is no action {action.name}.")
     operation: AnyOperation = getattr(import_module(f"foldwork.operations.{part}"), name)

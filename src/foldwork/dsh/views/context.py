@@ -4,6 +4,7 @@ from foldwork.dsh.views.chart import chart, legend
 from foldwork.dsh.views.elements import Child, Element, el, group
 from foldwork.dsh.views.fold import fold_dialog, opening, seen_now, steps_of
 from foldwork.dsh.views.page import Page
+from foldwork.dsh.views.translating import speaker_name, title_of
 from foldwork.dsh.views.widgets import (
     Tone,
     button,
@@ -119,9 +120,9 @@ def _folds(page: Page, history: History) -> Element:
         left = sum(map(estimate_tokens, seen_now(history, fold)))
         cells = (
             el("span.number", str(fold.number)),
-            el("span.name", fold.title),
+            el("span.name", title_of(fold)),
             tag(*causes[fold.cause]),
-            el("span.muted.wide", steps_of(fold)),
+            el("span.muted.wide", steps_of(history, fold)),
             el("span.muted.size", f"{short(fold.tokens)} → {short(left)}"),
         )
         return el("li", el("button.row", cells, go=opening(fold.number)), key=fold.number)
@@ -137,10 +138,11 @@ def _matches(page: Page, history: History) -> Child:
     terms = [query] if found.is_exact else query.split()
 
     def row(hit: Hit) -> Element:
-        place = tr(f"Fold {hit.fold}, message {hit.position}", f"折叠 {hit.fold}，第 {hit.position} 条消息")
+        message = tr(f", message {hit.position}", f"，第 {hit.position} 条消息") if hit.position else ""
+        place = tr(f"Fold {hit.fold}", f"折叠 {hit.fold}") + message
         link = el("button.link", place, go=opening(hit.fold, hit.position))
         where = link if hit.fold else tr("Still in the context", "仍在上下文中")
-        return el("li", muted(where, f" · {hit.speaker}"), verbatim(marked(hit.text, terms)))
+        return el("li", muted(where, f" · {speaker_name(hit.speaker)}"), verbatim(marked(hit.text, terms)))
 
     more = button(tr("Show more", "显示更多"), go={"hits": str(limit + ROWS)})
     narrow = muted(tr("There are more matches. Narrow the search.", "还有更多匹配，请缩小搜索范围。"))

@@ -1,43 +1,56 @@
 """Above the composer: what the user must be told and, if switched on, the session's tasks."""
 
+import os
 import zlib
 from collections import Counter
 from typing import Literal
 
 from foldwork.dsh.views.elements import Element, el, group
-from foldwork.dsh.views.fold import fold_dialog, opening
+from foldwork.dsh.views.fold import fold_dialog, holds, opening
 from foldwork.dsh.views.page import Page
+from foldwork.dsh.views.translating import notice
 from foldwork.dsh.views.widgets import button, facts, icon, muted, short
 from foldwork.folding.history import History
 from foldwork.folding.tasks import Task
+from foldwork.settings.file import BadSettings, config_path, load_settings
 from foldwork.text import tr
 
-CLOSED_TASKS_SHOWN = 3
+CLOSED_TASKS_SHOWN, MAX_DISMISSED = 3, 500
 Stage = Literal["open", "closing", "folded", "ended"]
 
 
 def draw(page: Page) -> Element | None:
-    # First, because reading the settings may itself give rise to a notice.
     tasks = _task_bar(page) if page.session and page.caller.settings.show_task_bar else None
     told = notices(page)
     return group(told, tasks) if told or tasks else None
 
 
 def notices(page: Page) -> Element | None:
-    """Those for all sessions and for this one, newest first, less those that the user has dismissed."""
-    marks = {notice: f"{zlib.crc32(ascii(notice).encode()):x}" for notice in list(page.engine.notices)}
-    dismissed = set(page["dismissed"].split()).intersection(marks.values())
-    concerning = (None, page.session and page.session.id)
-    new = {mark: text for (session, text), mark in marks.items() if session in concerning and mark not in dismissed}
+    """Newest first, less those that the user has dismissed. Another engine's are others, even if they read alike."""
+    marks = {f"{zlib.crc32(ascii((os.getpid(), text)).encode()):x}": text for text in _told(page)}
+    dismissed = page["dismissed"].split()
+    new = {mark: text for mark, text in marks.items() if mark not in dismissed}
     if not new:
         return None
-    dismiss = {"dismissed": " ".join(sorted(dismissed.union(new)))}
+    dismiss = {"dismissed": " ".join([*dismissed[-MAX_DISMISSED:], *new])}
     return el(
         ".panel.notices",
         el("b", "foldwork"),
-        el("ul", [el("li", text) for text in reversed(new.values())], role="alert", tabIndex=0),
+        el("ul", [el("li", notice(text)) for text in reversed(new.values())], role="alert", tabIndex=0),
         button(icon("close"), "plain", go=dismiss, aria_label=tr("Dismiss", "忽略")),
     )
+
+
+def _told(page: Page) -> list[str]:
+    """To all sessions and to this one. A fault in the settings is looked up afresh, so that it goes once mended."""
+    home, concerning = page.engine.home, (None, page.session and page.session.id)
+    file = str(config_path(home))
+    told = [text for session, text in list(page.engine.notices) if session in concerning and file not in text]
+    try:
+        load_settings(home, page.caller.project if page.session else None)
+    except BadSettings as bad:
+        told.append(str(bad))
+    return told
 
 
 def _task_bar(page: Page) -> Element | None:
@@ -90,7 +103,7 @@ def _open_row(name: str, depth: int, is_innermost: bool) -> Element:
 
 
 def _closed_row(history: History, task: Task, stage: Stage) -> Element:
-    fold = next((f for f in reversed(history.folds) if f.first_step <= (task.last_step or 0) <= f.last_step), None)
+    fold = next((fold for fold in reversed(history.folds) if holds(history, fold, task.last_step or 0)), None)
     return el(
         "li.muted",
         icon("fold" if stage == "folded" else "ended"),

@@ -1,9 +1,11 @@
 """One fold, opened: what the model now sees of it, and the original messages."""
 
 import bisect
+import itertools
 
 from foldwork.dsh.views.elements import Changes, Element, el
 from foldwork.dsh.views.page import Page
+from foldwork.dsh.views.translating import speaker_name, title_of
 from foldwork.dsh.views.widgets import (
     counted,
     dialog,
@@ -23,21 +25,30 @@ from foldwork.folding.layout import Piece
 from foldwork.folding.recall import exact_text, speaker
 from foldwork.text import tr
 
-PART_CHARS, PARTS_PER_PAGE = 8000, 10
+PART_CHARS, PARTS_PER_PAGE, MAX_RUNS = 8000, 10, 3
 
 
-def opening(number: int | None, message: int = 0) -> Changes:
-    """Opens a fold, at one of its original messages if that is given. None closes it."""
-    at_message = {"side": "original", "message": str(message)} if message else {"side": "", "message": ""}
+def opening(number: int | None, message: int | None = None) -> Changes:
+    """Opens a fold: at one of its original messages if that is given, 0 being its summaries. None closes it."""
+    at_message = {"side": "", "message": ""} if message is None else {"side": "original", "message": str(message)}
     return {"fold": str(number or ""), "part": "", **at_message}
 
 
-def steps_of(fold: Fold) -> str:
-    if not fold.first_step:
+def holds(history: History, fold: Fold, step: int) -> bool:
+    """A fold's steps have gaps, where a nested task or a reply came between them."""
+    is_near = fold.cause == "host" or fold.first_step <= step <= fold.last_step
+    return is_near and history.steps[step - 1].reply in fold.messages
+
+
+def steps_of(history: History, fold: Fold) -> str:
+    numbers = [history.step_of[message.id].number for message in fold.messages if message.id in history.step_of]
+    if not numbers:
         return ""
-    if fold.first_step == fold.last_step:
-        return tr(f"step {fold.first_step}", f"第 {fold.first_step} 步")
-    return tr(f"steps {fold.first_step}–{fold.last_step}", f"第 {fold.first_step}–{fold.last_step} 步")
+    gaps = [(before, after) for before, after in itertools.pairwise(numbers) if after > before + 1]
+    edges = [numbers[0], *itertools.chain(*gaps), numbers[-1]]
+    runs = [f"{a}–{b}" if a < b else str(a) for a, b in zip(edges[::2], edges[1::2], strict=True)]
+    listed = ", ".join(runs if len(runs) <= MAX_RUNS else [runs[0], "…", runs[-1]])
+    return tr(f"step{'s' * (len(numbers) > 1)} {listed}", f"第 {listed} 步")
 
 
 def seen_now(history: History, fold: Fold) -> list[str]:
@@ -59,19 +70,23 @@ def fold_dialog(page: Page, history: History) -> Element | None:
     sides = {"seen": tr("What the model sees", "模型所见"), "original": tr("Original messages", "原始消息")}
     about = facts(
         tr(f"Fold {number}", f"折叠 {number}"),
-        steps_of(fold),
+        steps_of(history, fold),
         counted(len(fold.messages), "message", "条消息"),
         f"{short(fold.tokens)} tokens",
     )
-    pages, body = _originals(page, fold) if side == "original" else (None, _seen(history, fold))
-    return dialog(fold.title, about, opening(None), el(".toolbar", segments("side", sides, side), pages), body)
+    pages, body = _originals(page, history, fold) if side == "original" else (None, _seen(history, fold))
+    return dialog(title_of(fold), about, opening(None), el(".toolbar", segments("side", sides, side), pages), body)
 
 
 def _stands_for(history: History, piece: Piece, fold: Fold) -> bool:
-    if piece["kind"] == "tier":  # it names only its first fold and its last few
-        return fold.cause != "host" and min(piece["folds"]) <= fold.number <= max(piece["folds"])
+    if piece["kind"] == "state":  # each new fold writes it anew
+        return fold is next((other for other in reversed(history.folds) if other.cause != "host"), None)
+    if piece["kind"] == "tier":  # a long one names only its first fold and its last few
+        named = piece["folds"]
+        is_unnamed = piece["count"] > len(named) and fold.cause != "host" and min(named) < fold.number < max(named)
+        return is_unnamed or fold.number in named
     if excerpt := history.excerpts.get(piece.get("key", "")):
-        return fold.first_step <= excerpt.step <= fold.last_step
+        return holds(history, fold, excerpt.step)
     return bool(piece.get("fold") == fold.number)
 
 
@@ -83,20 +98,26 @@ def _seen(history: History, fold: Fold) -> Element:
     return el(".messages", [verbatim(text) for text in seen_now(history, fold)] or nothing)
 
 
-def _originals(page: Page, fold: Fold) -> tuple[Element | None, Element]:
+def _originals(page: Page, history: History, fold: Fold) -> tuple[Element | None, Element]:
     """A pager and its page. It counts parts, so that a huge result is no burden and none of it is out of reach."""
-    texts, query = [exact_text(message) for message in fold.messages], page["history"].strip()
-    parts = [(n, start) for n, text in enumerate(texts, 1) for start in range(0, len(text) or 1, PART_CHARS)]
+    messages, query = dict(fold.searchable()), page["history"].strip()
+    texts = {position: exact_text(message) for position, message in messages.items()}
+    parts = [(position, start) for position, text in texts.items() for start in range(0, len(text) or 1, PART_CHARS)]
     wanted = -1
-    if 1 <= (position := page.number("message")) <= len(texts):
-        match = max(0, texts[position - 1].lower().find(query.lower()))
+    if page["message"] and (position := page.number("message")) in texts:
+        match = max(0, texts[position].lower().find(query.lower()))
         wanted = bisect.bisect_right(parts, (position, match)) - 1
     shown = window(page.number("part") if page["part"] else wanted, len(parts), PARTS_PER_PAGE)
 
     def row(index: int) -> Element:
         position, offset = parts[index]
-        label = facts(f"{position}. {speaker(fold.messages[position - 1])}", tr("continued", "续") if offset else "")
-        text = marked(texts[position - 1][offset : offset + PART_CHARS], [query] if index == wanted else [])
+        step = history.step_of.get(messages[position].id) if position else None
+        label = facts(
+            f"{position}. " * bool(position) + speaker_name(speaker(messages[position])),
+            tr(f"step {step.number}", f"第 {step.number} 步") if step else "",
+            tr("continued", "续") if offset else "",
+        )
+        text = marked(texts[position][offset : offset + PART_CHARS], [query] if index == wanted else [])
         return el("li", muted(label), verbatim(text), aria_current=index == wanted or None)
 
     return pager("part", shown, len(parts), PARTS_PER_PAGE), el("ol.messages", map(row, shown), key=shown.start)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from foldwork.backlog.records import Delivery, Remark
 from foldwork.dsh.views.elements import Child, Element, action, el
 from foldwork.dsh.views.page import Page
+from foldwork.dsh.views.translating import finding
 from foldwork.dsh.views.widgets import (
     OUTCOME,
     Tone,
@@ -141,10 +142,10 @@ def _delivery(page: Page, delivery: Delivery) -> Child:
     )
 
 
-def _finding(finding: Remark) -> Element:
-    place = facts(finding.path and f"{finding.path}{f':{finding.line}' * bool(finding.line)}", finding.test)
-    text = el("span.prose", finding.reason, place and el("span.muted", f"\n{place}"))
-    return el("li.line", text, tag(finding.kind, WEIGHT_TONES.get(finding.weight, "")))
+def _finding(remark: Remark) -> Element:
+    place = facts(remark.path and f"{remark.path}{f':{remark.line}' * bool(remark.line)}", remark.test)
+    text = el("span.prose", finding(remark.kind, remark.reason), place and el("span.muted", f"\n{place}"))
+    return el("li.line", text, tag(remark.kind, WEIGHT_TONES.get(remark.weight, "")))
 
 
 def _diff(page: Page, diff: str) -> Child:

@@ -11,10 +11,12 @@ from pydantic.fields import FieldInfo
 from foldwork.dsh.views.dock import notices
 from foldwork.dsh.views.elements import Element, action, el, group
 from foldwork.dsh.views.page import Page
+from foldwork.dsh.views.translating import notice
 from foldwork.dsh.views.widgets import alert, form, muted, section, select, text_input
 from foldwork.errors import Refusal
+from foldwork.operations.config import config
 from foldwork.settings import Settings
-from foldwork.settings.file import BadSettings, config_path, load_settings, save_settings, stored_settings
+from foldwork.settings.file import BadSettings, config_path, load_settings, stored_settings
 from foldwork.settings.keys import Values, flattened, setting_fields
 from foldwork.text import tr
 
@@ -39,26 +41,29 @@ def draw(page: Page) -> Element:
         f"这些设置对所有项目生效，保存在 {file}。可用 `foldwork config set --project` 为单个项目另行设置。",
     )
     return group(
-        alert(problem) if problem else notices(page),
+        alert(notice(problem)) if problem else notices(page),
         form(action("settings.save"), tr("Save", "保存"), sections, el("p.muted", place)),
     )
 
 
-def save(home: Path, typed: Mapping[str, Any]) -> str:
-    """Write, in one go, only what the user has changed. An emptied or default value leaves the file."""
+def save(page: Page, typed: Mapping[str, Any]) -> str:
+    """Hand `config`, in one go, only what the user has changed. An emptied or default value leaves the file."""
+    home = page.engine.home
     values, stored, fields = _current(home)[0], stored_settings(home), setting_fields()
     refused = {key for key in fields if stored.get(key, values[key]) != values[key]}  # the form shows what stands in
     changes = {
-        key: None if key in fields and value in ("", _as_typed(fields[key], fields[key].default)) else value
+        key: None if key in fields and value in ("", _as_typed(fields[key], fields[key].default)) else str(value)
         for key, value in typed.items()
         if key not in fields or key in refused or value != _as_typed(fields[key], values[key])
     }
     if not changes:
         return tr("Nothing has changed.", "没有更改。")
+    (key, value), *others = changes.items()
+    also = tuple(name if text is None else f"{name}={text}" for name, text in others)
     try:
-        save_settings(home, changes)
+        config(page.engine.caller(home), "unset" if value is None else "set", key, value, also=also)
     except BadSettings as bad:  # the fault is in the form, not in the file
-        raise Refusal(str(bad).replace(f"{config_path(home)}: ", "")) from None
+        raise Refusal(notice(str(bad).replace(f"{config_path(home)}: ", ""))) from None
     if any(key.endswith(".enabled") for key in changes):
         return tr("Saved. Restart DSH to switch a part on or off.", "已保存。功能的开关需重启 DSH 后生效。")
     return tr("Saved, and in force now.", "已保存，立即生效。")

@@ -3,6 +3,7 @@
 from foldwork.dsh.views.elements import Element, el, group
 from foldwork.dsh.views.fold import fold_dialog, opening
 from foldwork.dsh.views.page import Page
+from foldwork.dsh.views.translating import title_of
 from foldwork.dsh.views.widgets import icon, short
 from foldwork.text import tr
 
@@ -18,15 +19,16 @@ def draw(page: Page) -> Element | None:
         if not folds:
             return None
         stand_ins = {fold.message for fold in folds if fold.message}
-        saved = short(sum(sum(m.tokens for m in message.replaced) - message.tokens for message in stand_ins))
+        saved = sum(sum(m.tokens for m in message.replaced) - message.tokens for message in stand_ins)
+        folds.sort(key=lambda fold: not fold.summaries)  # finished tasks say most
         shown = folds if page["all"] else folds[:TITLES]
         more = len(folds) - len(shown)
         line = el(
             f"p.folded.{'wrapping' if page['all'] else ''}",
             icon("fold"),
             el("span", tr("Folded", "已折叠")),
-            [el("button.link", fold.title, go=opening(fold.number), title=fold.title) for fold in shown],
+            [el("button.link", title_of(fold), go=opening(fold.number), title=title_of(fold)) for fold in shown],
             more > 0 and el("button.link.whole", tr(f"{more} more", f"另有 {more} 个"), go={"all": "yes"}),
-            el("span", tr(f"{saved} tokens saved", f"节省 {saved} tokens")),
+            saved > 0 and el("span", tr(f"{short(saved)} tokens saved", f"节省 {short(saved)} tokens")),
         )
         return group(line, fold_dialog(page, history))
