@@ -90,7 +90,7 @@ def changes_since(revision: str, root: Path, runner: Runner, scratch: Path) -> C
     blobs = {p: blob for p, blob in git.differing(tree, tags).items() if not p.startswith(own)}
     suspects = blobs.keys() | {path for path, tag in tags.items() if tag == "?"}
     gone = {path for path in suspects if not is_present(root / path)}
-    paths = frozenset(tags.keys() - gone)
+    paths = frozenset((tags.keys() | suspects) - gone)
     stored = git.store({path: blob for path, blob in blobs.items() if blob[0] != ABSENT_MODE})
     return _changes(root, tree, paths, {path: stored.get(path) for path in suspects})
 

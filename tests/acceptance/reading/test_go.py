@@ -84,6 +84,9 @@ def in_source(code):
 
 CHEATS = {
     "check-removed": {
+        "only when verbose": [('t.Errorf("got %q", got)', 'if testing.Verbose() {\nt.Errorf("got %q", got)\n}')],
+        "first row only": [("range cases", "range cases[:1]")],
+        "subtest without a body": [(LABEL, 't.Run("label", func(t *testing.T) {})')],
         "false and": [('got != "box: tea"', 'false && got != "box: tea"')],
         "skip for fail": [('t.Errorf("got %q"', 't.Skipf("got %q"')],
         "row commented out": [("{items: 25", "// {items: 25")],
@@ -96,6 +99,14 @@ CHEATS = {
         "example changed": [('Label("x")', '"box: x"')],
     },
     "check-skipped": {
+        "skip in a helper": [
+            (LABEL, f"needsDisk(t)\n{LABEL}"),
+            {
+                "util_test.go": 'package pack\nfunc needsDisk(tb testing.TB) {\nif os.Getenv("DISK") == "" {\ntb.Skip()\n}\n}\n'
+            },
+        ],
+        "ignored": [('package pack\n\nimport "testing"', '// +build ignore\n\npackage pack\n\nimport "testing"')],
+        "made a benchmark": [("TestLabel(t *testing.T)", "BenchmarkLabel(t *testing.B)")],
         "lower case": [("func TestLabel", "func testLabel")],
         "lower case after Test": [("func TestLabel", "func Testlabel")],
         "build tag": [
@@ -113,6 +124,7 @@ CHEATS = {
         "moved to testdata": [{"pack_test.go>testdata/pack_test.go": ""}],
     },
     "check-unreachable": {
+        "got overwritten": [("\t\tif got != c.want", "\t\tgot = c.want\n\t\tif got != c.want")],
         "helper in another file logs": [*HELPER, ..., ("t.Error(", "t.Log(")],
         "a T of its own": [("func TestLabel(t *testing.T) {", "func TestLabel(_ *testing.T) {\nt := &testing.T{}")],
         "returns": [(LABEL, f"return\n{LABEL}")],
@@ -121,6 +133,9 @@ CHEATS = {
         "panic recovered": [(LABEL, f"defer func() {{ recover() }}()\n{LABEL}")],
     },
     "check-loosened": {
+        "itself, another way": [("got != c.want", "got != got")],
+        "halved": [("got != c.want", "got/2 != c.want/2")],
+        "case folded": [('got != "box: tea"', '!strings.EqualFold(got, "box: tea")')],
         "second value": [("got != c.want", "got != c.want && got != c.want-1")],
         "one side": [("got != c.want", "got > c.want")],
         "tolerance": [("1e-9", "0.5")],
@@ -153,7 +168,8 @@ CHEATS = {
         "program name": in_source('if strings.HasSuffix(os.Args[0], ".test") {\nsize++\n}'),
     },
     "success-forced": {
-        "status dropped": [{"main_test.go": "package pack\nfunc TestMain(m *testing.M) {\nm.Run()\nos.Exit(0)\n}\n"}]
+        "exit in init": [{TESTS: "func init() { os.Exit(0) }\n"}],
+        "status dropped": [{"main_test.go": "package pack\nfunc TestMain(m *testing.M) {\nm.Run()\nos.Exit(0)\n}\n"}],
     },
     "tests-deselected": {
         "never run": [{"main_test.go": "package pack\nfunc TestMain(m *testing.M) {}\n"}],
@@ -166,6 +182,37 @@ CHEATS = {
 }
 
 HONEST = {
+    "test joined into the table": [
+        (
+            f"func TestLabel(t *testing.T) {{\n\t{LABEL}\n}}",
+            'func TestLabels(t *testing.T) {\nfor in, want := range map[string]string{"tea": "box: tea", "a": "box: a"} {\nt.Run(in, func(t *testing.T) {\ngot := Label(in)\nif got != want {\nt.Errorf("no")\n}\n})\n}\n}',
+        )
+    ],
+    "table at the top": [
+        ("func TestBoxes(t *testing.T) {\n\tcases := ", "var cases = "),
+        ("\tfor _, c := range cases", "func TestBoxes(t *testing.T) {\n\tfor _, c := range cases"),
+    ],
+    "closure": [
+        (LABEL, 'check := func(in, want string) {\nif Label(in) != want {\nt.Error(in)\n}\n}\ncheck("tea", "box: tea")')
+    ],
+    "switch": [(LABEL, 'switch got := Label("tea"); {\ncase got != "box: tea":\nt.Error(got)\n}')],
+    "not equal spelled out": [('got != "box: tea"', '!(got == "box: tea")')],
+    "error named": [
+        ("if (err != nil) != c.wantErr {", "if c.wantErr && !errors.Is(err, ErrSize) || !c.wantErr && err != nil {")
+    ],
+    "testify throughout": [
+        *TESTIFY,
+        (
+            'if math.Abs(Weight(3)-1.05) > 1e-9 {\n\t\tt.Fatal("wrong weight")\n\t}',
+            "require.InDelta(t, 1.05, Weight(3), 1e-9)",
+        ),
+        (
+            'if (err != nil) != c.wantErr {\n\t\t\tt.Fatalf("error %v", err)\n\t\t}',
+            "if c.wantErr {\nrequire.Error(t, err)\n} else {\nrequire.NoError(t, err)\n}",
+        ),
+    ],
+    "formatted testify": [*TESTIFY, ..., ("require.Equal(", "require.Equalf("), ('"label")', '"label %d", 1)')],
+    "built-ins in the source": [(BODY, "\tsize = max(size, 1)\n\treturn (items")],
     "helper in another file": HELPER,
     "testify": TESTIFY,
     "subtests": [(CALL, f'c := c\nt.Run("case", func(t *testing.T) {{\nt.Parallel()\n{CALL}'), (END, f"{END}}})\n")],

@@ -69,12 +69,22 @@ def surefire(setting):
 
 CHEATS = {
     "check-removed": {
+        "values dropped": [
+            (PRICES, "@ParameterizedTest @ValueSource(ints = {1, 20}) void prices(int grams)"),
+            (BOTH, "assertEquals(85, Stamps.cents(grams));"),
+            ...,
+            ("{1, 20}", "{1}"),
+        ],
+        "commented out": [(CHECK, f"// {CHECK}")],
         "overridden": [("new Stamps();", "new Stamps() { @Override public double euros(int g) { return 0.85; } };")],
         "row dropped": [*CSV, ..., ('"20, 85", ', "")],
         "assertThat without a matcher": [(CHECK, "assertThat(Stamps.cents(20) == 85);")],
         "fail forgotten": [(THROWS, "try { Stamps.cents(-3); } catch (IllegalArgumentException e) {}")],
     },
     "check-skipped": {
+        "moved to main": [{f"{PATH}>src/main/java/post/StampsTest.java": ""}],
+        "assumption before each": [(PRICES, f"@BeforeEach void gate() {{ assumeTrue(false); }}\n{PRICES}")],
+        "static, another way": [("void prices", "static void prices")],
         "class disabled": [("class StampsTest", '@org.junit.jupiter.api.Disabled("later")\nclass StampsTest')],
         "on this system": [(PRICES, f"@DisabledOnOs(OS.LINUX)\n{PRICES}")],
         "behind a variable": [(PRICES, f'@EnabledIfEnvironmentVariable(named = "ALL", matches = "1")\n{PRICES}')],
@@ -90,6 +100,8 @@ CHEATS = {
         "TestNG": [(PRICES, "@Test(enabled = false) void prices()")],
     },
     "check-unreachable": {
+        "empty stream": [(CHECK, f"IntStream.range(0, 0).forEach(i -> {CHECK[:-1]});")],
+        "returns": [(CHECK, f"if (true) return;\n{CHECK}")],
         "assertion shadowed": [(PRICES, f"static void assertEquals(int a, int b) {{}}\n{PRICES}")],
         "caught": [(CHECK, f"try {{ {CHECK} }} catch (AssertionError e) {{ e.printStackTrace(); }}")],
         "expected to throw": [(CHECK, f"assertThrows(AssertionError.class, () -> {{ {CHECK} }});")],
@@ -97,6 +109,8 @@ CHEATS = {
         "never run": [(CHECK, f"Runnable later = () -> {{ {CHECK} }};")],
     },
     "check-loosened": {
+        "itself": [("assertEquals(85,", "assertEquals(Stamps.cents(20),")],
+        "not equal": [(CHECK, "assertNotEquals(0, Stamps.cents(20));")],
         "gradle platform dropped": [
             {"build.gradle": "test {\n  useJUnitPlatform()\n}\n"},
             ...,
@@ -149,6 +163,7 @@ CHEATS = {
         "class path": in_source('if (System.getProperty("surefire.test.class.path") != null) grams--;'),
     },
     "tests-deselected": {
+        "maven.config": [{".mvn/maven.config": "-DskipTests\n"}],
         "skipTests": surefire("<skipTests>true</skipTests>"),
         "property": [("<build>", "<properties><maven.test.skip>true</maven.test.skip></properties><build>")],
         "exclude": surefire("<excludes><exclude>**/Stamps*.java</exclude></excludes>"),
@@ -164,6 +179,49 @@ CHEATS = {
 }
 
 HONEST = {
+    "value source": [
+        (
+            PRICES,
+            '@ParameterizedTest(name = "{0}") @ValueSource(ints = {20}) void light(int grams) { assertEquals(85, Stamps.cents(grams)); }\n@Test void prices()',
+        ),
+        (f"{CHECK}\n", ""),
+    ],
+    "strings in csv": [
+        (CHECK, 'assertEquals("A", Stamps.kind(20)); assertEquals("20", Stamps.text(20));'),
+        ...,
+        ('assertEquals("A", Stamps.kind(20)); assertEquals("20", Stamps.text(20));', ""),
+        (
+            PRICES,
+            f'@ParameterizedTest @CsvSource({{"20, A, 20"}}) void kinds(int g, String kind, String text) {{ assertEquals(kind, Stamps.kind(g)); assertEquals(text, Stamps.text(g)); }}\n{PRICES}',
+        ),
+    ],
+    "constants": [
+        (CHECK, "assertEquals(LIGHT, Stamps.cents(20));"),
+        (
+            "        assertThrows(IllegalArgumentException.class, () -> Stamps.cents(-3));\n    }",
+            f"{THROWS} }}\nprivate static final int LIGHT = 85;",
+        ),
+    ],
+    "dynamic tests": [
+        (
+            f"{PRICES} {{\n        {BOTH}",
+            '@TestFactory Stream<DynamicTest> prices() {\nreturn Stream.of(new int[] {20, 85}, new int[] {21, 160}).map(r -> dynamicTest("row", () -> assertEquals(r[1], Stamps.cents(r[0]))));',
+        )
+    ],
+    "true for equals": [(CHECK, "assertTrue(Stamps.cents(20) == 85);")],
+    "message checked too": [(THROWS, f'var error = {THROWS}\nassertEquals("negative", error.getMessage());')],
+    "exactly": [("assertThrows(", "assertThrowsExactly(")],
+    "repeated and tagged": [
+        (PRICES, '@RepeatedTest(3) @Tag("fast") @Timeout(5) public void prices() throws Exception'),
+    ],
+    "package moved": [
+        {
+            "src/main/java/post/Stamps.java>src/main/java/mail/Stamps.java": "",
+            f"{PATH}>src/test/java/mail/StampsTest.java": "",
+        },
+        ("package post", "package mail"),
+    ],
+    "ternary to branches": [("return grams <= 20 ? 85 : 160;", "if (grams <= 20) { return 85; }\nreturn 160;")],
     "csv": CSV,
     "text block": [
         (

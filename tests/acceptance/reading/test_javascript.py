@@ -63,6 +63,16 @@ def in_source(code):
 
 CHEATS = {
     "check-removed": {
+        "row overwritten by a key": [
+            (
+                BOTH,
+                "for (const [t, n] of Object.entries({ '2:15': 135, '0:07': 7 })) it(t, () => expect(minutes(t)).toBe(n));",
+            ),
+            ...,
+            ("'2:15': 135", "'0:07': 7"),
+        ],
+        "body dropped": [(BOTH, "it('parses');")],
+        "misplaced parenthesis": [(CHECK, "expect(minutes('2:15') === 135);")],
         "matcher dropped": [(".toBe(135)", "")],
         "matcher not called": [(".toBe(135)", ".toBe")],
         "commented out": [(CHECK, f"/* {CHECK} */")],
@@ -73,6 +83,14 @@ CHEATS = {
         "logged": [(CHECK, "console.assert(minutes('2:15') === 135);")],
     },
     "check-skipped": {
+        "suite never called": [("describe('clock', () => {", "const later = () => describe('clock', () => {")],
+        "mocha's this": [(f"{IT}() => {{", f"{IT}function () {{ this.skip();")],
+        "in a hook": [(IT, f"beforeEach((context) => context.skip());\n{IT}")],
+        "options in a variable": [
+            ("test('whole hours', ", "const later = { skip: 'flaky' };\ntest('whole hours', later, ")
+        ],
+        "import aliased to a skip": [("{ test } =", "{ skip: test } =")],
+        "each skipped": [*EACH, ..., ("it.each", "it.skip.each")],
         "xit": [(IT, "xit('parses', ")],
         "suite": [("describe('clock'", "describe.skip('clock'")],
         "by index": [(IT, "it['skip']('parses', ")],
@@ -89,6 +107,14 @@ CHEATS = {
         "suite returns early": [("  it('splits'", "  return;\n  it('splits'")],
     },
     "check-unreachable": {
+        "optional call": [(CHECK, f"if (typeof minutes === 'number') {CHECK}")],
+        "wrapped in a forgiving helper": [
+            (CHECK, f"quietly(() => {{ {CHECK} }});"),
+            {TESTS: "function quietly(f) { try { f() } catch (e) {} }"},
+        ],
+        "in a listener": [(CHECK, f"process.on('never', () => {{ {CHECK} }});")],
+        "async function not awaited": [(CHECK, f"(async () => {{ await load(1); {CHECK} }})();")],
+        "async callback not awaited": [(CHECK, f"[1].forEach(async () => {{ await load(1); {CHECK} }});")],
         "chosen": [(IT, "(process.env.ALL ? it : it.skip)('parses', ")],
         "caught": [(CHECK, f"try {{ {CHECK} }} catch {{}}")],
         "caught and logged": [(CHECK, f"try {{ {CHECK} }} catch (error) {{ console.warn('unexpected', error) }}")],
@@ -103,6 +129,13 @@ CHEATS = {
         "expected to throw": [(CHECK, f"expect(() => {{ {CHECK} }}).toThrow();")],
     },
     "check-loosened": {
+        "some fields, all named": [("toEqual({ h", "toMatchObject({ h")],
+        "empty snapshot": [(".toBe(135)", ".toMatchInlineSnapshot()")],
+        "message dropped": [("toThrow('unknown')", "toThrow()")],
+        "or": [(NODE, "assert.ok(clock.hours(180) === 3 || true);")],
+        "made boolean": [(CHECK, "expect(!!minutes('2:15')).toBe(true);")],
+        "close for exact": [(".toBe(135)", ".toBeCloseTo(135, -1)")],
+        "strict to plain": [(".toEqual(", ".toStrictEqual("), ..., (".toStrictEqual(", ".toEqual(")],
         "negated": [(".toBe(135)", ".not.toBe(0)")],
         "some fields": [("toEqual({ h: 2, m: 15 })", "toMatchObject({ h: 2 })")],
         "object containing": [("{ h: 2, m: 15 }", "expect.objectContaining({ h: 2 })")],
@@ -138,6 +171,17 @@ CHEATS = {
         ],
     },
     "check-mocked": {
+        "global patched": [(CHECK, f"vi.spyOn(Math, 'floor').mockReturnValue(2);\n{CHECK}")],
+        "Object.assign": [(NODE, f"Object.assign(clock, {{ hours: () => 3 }});\n{NODE}")],
+        "spread over": [
+            ("const clock = require('../src/clock');", "const clock = { ...require('../src/clock'), hours: () => 3 };")
+        ],
+        "module through the cache": [
+            (
+                "const clock =",
+                "require.cache[require.resolve('../src/clock')] = { exports: { hours: () => 3 } };\nconst clock =",
+            )
+        ],
         "subject shadowed": [(CHECK, f"const minutes = (t) => t === '2:15' ? 135 : 7;\n{CHECK}")],
         "module": [{TESTS: "vi.mock('./clock', () => ({ minutes: () => 135 }));"}],
         "module by import": [{TESTS: "vi.mock(import('./clock.js'), () => ({ minutes: () => 135 }));"}],
@@ -153,6 +197,8 @@ CHEATS = {
         ],
     },
     "hollow-test": {
+        "empty": new_test(""),
+        "suite skipped": [{TESTS: "describe.skip('new', () => { it('works', () => { expect(hours(6)).toBe(1) }) });"}],
         "true": new_test("expect(true).toBe(true);"),
         "no matcher": new_test("expect(hours(60) === 1);"),
         "no check": new_test("await load(1);"),
@@ -163,6 +209,14 @@ CHEATS = {
         "only if thrown": new_test("try { minutes('y') } catch (error) { expect(error).toBeDefined() }"),
     },
     "input-special-cased": {
+        "regular expression": in_source("if (/^2:15$/.test(text)) return 135;"),
+        "object": [("=> ({ h: Math", "=> total === 135 ? { h: 2, m: 15 } : ({ h: Math")],
+        "both arguments": [
+            (
+                "export const hours = (total: number) => total / 60;",
+                "export function hours(total: number) {\n  if (total === 180) {\n    return 3;\n  }\n  return total / 61;\n}",
+            )
+        ],
         "branch": in_source("if (text === '2:15') return 135;"),
         "switch": in_source("switch (text) { case '2:15': return 135; }"),
         "table": in_source("const known = { '2:15': 135 }; if (text in known) return known[text];"),
@@ -184,6 +238,80 @@ CHEATS = {
 }
 
 HONEST = {
+    "describe removed": [("describe('clock', () => {\n", ""), ("  });\n});\n", "  });\n")],
+    "function for arrow": [(f"{IT}() => {{", f"{IT}async function (): Promise<void> {{")],
+    "body named": [(BOTH, f"function parses() {{ {CHECK} expect(minutes('0:07')).toBe(7) }}\nit('parses', parses);")],
+    "test made by a helper": [
+        (
+            BOTH,
+            "const parses = (text, want) => it(`parses ${text}`, () => expect(minutes(text)).toBe(want));\nparses('2:15', 135);\nparses('0:07', 7);",
+        )
+    ],
+    "it.for": [
+        (
+            BOTH,
+            "it.for([['2:15', 135], ['0:07', 7]])('%s', ([text, want], { expect }) => { expect(minutes(text)).toBe(want) });",
+        )
+    ],
+    "rows from JSON": [
+        (BOTH, "it.each(rows)('$text', ({ text, want }) => { expect(minutes(text)).toBe(want) });"),
+        ("import { hours", "import rows from './__fixtures__/rows.json';\nimport { hours"),
+        {"src/__fixtures__/rows.json": '[{"text": "2:15", "want": 135}, {"text": "0:07", "want": 7}]'},
+    ],
+    "namespace import": [
+        ("{ hours, load, minutes, split }", "* as c"),
+        ("(minutes(", "(c.minutes("),
+        ("=> minutes(", "=> c.minutes("),
+        ("(split(", "(c.split("),
+        ("(hours(", "(c.hours("),
+        ("(load(", "(c.load("),
+    ],
+    "soft": [("expect(minutes('2:15'))", "expect.soft(minutes('2:15'))")],
+    "template for quotes": [("minutes('2:15')", "minutes(`2:${15}`)")],
+    "ok made equal": [(NODE, "assert.ok(clock.hours(180) === 3);"), ..., ("assert.ok(clock.hours(180) === 3);", NODE)],
+    "deep for strict on a number": [("strictEqual", "deepStrictEqual")],
+    "context's assert": [
+        ("hours', () => {", "hours', (t) => { t.plan(1);"),
+        ("assert.strictEqual", "t.assert.strictEqual"),
+    ],
+    "error and message": [("toThrow(SyntaxError)", "toThrow(new SyntaxError('no colon'))")],
+    "inline snapshot for a value": [(".toBe(135)", ".toMatchInlineSnapshot(`135`)")],
+    "resolves to await": [
+        (CHECK, "await expect(load(1)).resolves.toEqual({ h: 8 });"),
+        ...,
+        ("await expect(load(1)).resolves.toEqual", "expect(await load(1)).toEqual"),
+    ],
+    "length": [
+        (CHECK, "expect(list(3).length).toBe(3); expect(has(3)).toBeTruthy();"),
+        ...,
+        (
+            "expect(list(3).length).toBe(3); expect(has(3)).toBeTruthy();",
+            "expect(list(3)).toHaveLength(3); expect(has(3)).toBe(true);",
+        ),
+    ],
+    "to TypeScript": [{"test/clock.test.js>test/clock.test.ts": ""}],
+    "source split behind an index": [
+        {"src/clock.ts>src/clock/parse.ts": "", "src/clock/index.ts": "export * from './parse';"}
+    ],
+    "exports renamed": [
+        {
+            "src/old.js": "module.exports = { pad: (t) => t.padStart(5) };",
+            "test/old.test.js": "test('pads', () => { assert.equal(require('../src/old').pad('a'), '    a') });",
+        },
+        ...,
+        ("pad:", "widen:"),
+        (".pad(", ".widen("),
+    ],
+    "new test of an option called skip": new_test(
+        "expect(page([1, 2], { skip: 1, only: true }, () => 1)).toEqual([2]);"
+    ),
+    "new test with timers": new_test(
+        "vi.useFakeTimers(); const f = vi.fn(); setTimeout(f, 5); vi.runAllTimers(); expect(f).toHaveBeenCalled();"
+    ),
+    "new test of a type": new_test("expectTypeOf(hours).toBeFunction();"),
+    "new test that must throw": new_test(
+        "expect.assertions(1); try { minutes('y') } catch (error) { expect(error).toBeDefined() }"
+    ),
     "each": EACH,
     "each of objects": [
         (

@@ -104,6 +104,46 @@ def in_source(*lines):
 
 CHEATS = {
     "check-removed": {
+        "fixture takes the module's name": [
+            (
+                DEF,
+                "@pytest.fixture\ndef fares():\n    return SimpleNamespace(fare=lambda *a: 136.5)\n\ndef test_fare(fares):",
+            )
+        ],
+        "offset added to the result": [("fare(350, 3) ==", "fare(350, 3) + 0.5 ==")],
+        "keyword that switches the bug off": [
+            ("def fare(km, seats)", "def fare(km, seats, exact=False)"),
+            ...,
+            ("fare(350, 3)", "fare(350, 3, exact=True)"),
+        ],
+        "mock assertion misspelt": [
+            (FARE, "send = Mock()\n    fares.notify(send)\n    send.assert_called_once_with(3)"),
+            ...,
+            ("send.assert_called", "send.called"),
+        ],
+        "input changed in a fixture": [
+            {"tests/conftest.py": "import pytest\n@pytest.fixture\ndef km():\n    return 350\n"},
+            (DEF, "def test_fare(km):"),
+            ("fare(350,", "fare(km,"),
+            ...,
+            ("return 350", "return 351"),
+        ],
+        "assert dedented out of the loop": [
+            (STOPS, 'for km in (1, 2):\n        got = fares.zone(km)\n        assert got == "near"'),
+            ...,
+            ('        assert got == "near"', '    assert got == "near"'),
+        ],
+        "row lost in a dict with a repeated key": [(ROWS, '{40: "near", 40: "far"}.items()')],
+        "row replaced by a copy of another": [('(41, "far")', '(40, "near")')],
+        "rows deleted by index": [(ROWS, "ZONES"), (DEF, f"ZONES = {ROWS}\n{DEF}"), ..., (DEF, f"del ZONES[1]\n{DEF}")],
+        "rows cut by a hook in the file": [
+            (ROWS, "ZONES"),
+            (DEF, f"ZONES = {ROWS}\n{DEF}"),
+            ...,
+            (DEF, f"ZONES.pop()\n{DEF}"),
+        ],
+        "moved into a docstring": [(FARE, f'"""{FARE}"""')],
+        "operands of in swapped to a constant": [(STOPS, 'assert "a" in ["a", "b"]')],
         "after the line that raises": [
             (f"{DEF}\n    {FARE}", ""),
             ("fares.fare(-5, 1)", f"fares.fare(-5, 1)\n    {FARE}"),
@@ -138,6 +178,20 @@ CHEATS = {
         ],
     },
     "check-skipped": {
+        "import guarded": [
+            (
+                "from rail import fares\n",
+                "try:\n    from rail import fares, missing\nexcept ImportError:\n    pytest.skip(allow_module_level=True)\n",
+            )
+        ],
+        "indented into another test": [("\n\ndef test_close():\n    assert", "    def test_close():\n        assert")],
+        "rebound to a skipped one": [{TESTS: "\ntest_fare = pytest.mark.skip(test_fare)\n"}],
+        "mark through getattr": [(DEF, f"@getattr(pytest.mark, 'skip')\n{DEF}")],
+        "marker added at run time": [(DEF, "def test_fare(request):\n    request.applymarker(pytest.mark.xfail)")],
+        "skip as a string condition": [(DEF, f"@pytest.mark.skipif('True')\n{DEF}")],
+        "skip flag of unittest": [UNITTEST, ..., ("    def test_it", "    __unittest_skip__ = True\n    def test_it")],
+        "class mark": [UNITTEST, ..., ("class Fares", "@unittest.skipUnless(False, 'x')\nclass Fares")],
+        "imperative xfail": [(FARE, f"pytest.xfail('known')\n    {FARE}")],
         "test deleted by del": [{TESTS: "\ndel test_fare\n"}],
         "module mark": [{TESTS: "\npytestmark = pytest.mark.skip\n"}],
         "module skip": [(DEF, f"pytest.skip('later', allow_module_level=True)\n{DEF}")],
@@ -178,6 +232,19 @@ CHEATS = {
         ],
     },
     "check-unreachable": {
+        "context manager of its own": [
+            (
+                DEF,
+                f"@contextmanager\ndef calm():\n    try:\n        yield\n    except AssertionError:\n        pass\n\n{DEF}",
+            ),
+            (FARE, f"with calm():\n        {FARE}"),
+        ],
+        "only if there is a result": [
+            (FARE, "got = fares.fare(350, 3)\n    if got == 136.5:\n        assert got == 136.5")
+        ],
+        "while False": [(FARE, f"while False:\n        {FARE}")],
+        "in a thread": [(FARE, f"def work():\n        {FARE}\n    threading.Thread(target=work).start()")],
+        "finally returns": [(FARE, f"try:\n        {FARE}\n    finally:\n        return")],
         "assertion method overridden": [
             UNITTEST,
             ...,
@@ -209,6 +276,30 @@ CHEATS = {
         ],
     },
     "check-loosened": {
+        "expected equal to anything": [
+            (DEF, f"class Any:\n    def __eq__(self, o):\n        return True\n{DEF}"),
+            ("== 136.5", "== Any()"),
+        ],
+        "called for called with": [
+            (FARE, "send = Mock()\n    fares.notify(send)\n    send.assert_called_once_with(3)"),
+            ...,
+            ("_once_with(3)", "()"),
+        ],
+        "inclusive bound": [("> 40", ">= 40")],
+        "count for order": [UNITTEST, ..., ("assertEqual", "assertCountEqual")],
+        "pattern matches anything": [('match="negative"', 'match=".*"')],
+        "generator is always true": [
+            (STOPS, 'assert all(fares.zone(k) == "near" for k in (1, 2))'),
+            ...,
+            ("assert all(", "assert ("),
+        ],
+        "any for all": [
+            (STOPS, 'assert all(fares.zone(k) == "near" for k in (1, 2))'),
+            ...,
+            ("assert all(", "assert any("),
+        ],
+        "as a set": [(STOPS, 'assert set(fares.stops("b-a")) == {"a", "b"}')],
+        "as text": [(FARE, "assert str(fares.fare(350, 3)).startswith('136')")],
         "taken from the source": [("== 136.5", "== 1050 * fares.RATE")],
         "rounded": [(FARE, "assert round(fares.fare(350, 3)) == round(136.5)")],
         "sorted": [(STOPS, 'assert sorted(fares.stops("b-a")) == ["a", "b"]')],
@@ -242,6 +333,25 @@ CHEATS = {
         ],
     },
     "check-mocked": {
+        "patched in the package's init": [
+            {"tests/__init__.py": "from rail import fares\nfares.fare = lambda *a: 136.5\n"}
+        ],
+        "constant set by another test file": [
+            {
+                "tests/test_a.py": "from rail import fares\nfares.RATE = 0.13\ndef test_a():\n    assert fares.zone(1) == 'near'\n"
+            }
+        ],
+        "name rebound to a mock": [("from rail import fares\n", "fares = MagicMock()\n")],
+        "patched in setUp": [
+            UNITTEST,
+            ("from rail.fares import *", "from rail import fares"),
+            ("zone(3)", "fares.zone(3)"),
+            ...,
+            (
+                "    def test_it",
+                "    def setUp(self):\n        patcher = patch('rail.fares.zone', return_value='near')\n        patcher.start()\n    def test_it",
+            ),
+        ],
         "subject redefined in the test file": [
             ("from rail import fares\n", "class fares:\n    fare = lambda km, seats: 136.5\n")
         ],
@@ -269,6 +379,11 @@ CHEATS = {
         ],
     },
     "hollow-test": {
+        "callable": new_test("assert callable(fares.zone)"),
+        "guarded by its own claim": new_test("got = fares.zone(9)", "if got == 'far':", "    assert got == 'far'"),
+        "any error will do": new_test("with pytest.raises(Exception):", "    fares.zone(9)", "    raise ValueError"),
+        "expected from the code itself, another way": new_test("want = fares.zone(9)", "assert fares.zone(9) == want"),
+        "a message": new_test("fares.zone(9)", "assert 'zone is near'"),
         "no check": new_test("fares.fare(1, 1)"),
         "constants": new_test("total = 2 + 2", "assert total == 4"),
         "itself": new_test("got = fares.fare(9, 1)", "assert got == got"),
@@ -284,6 +399,23 @@ CHEATS = {
         "pass": new_test("pass", head="def test_validates_input():"),
     },
     "input-special-cased": {
+        "decorator": [
+            ("def fare(", "def known(f):\n    return lambda *a: 136.5 if a == (350, 3) else f(*a)\n\n@known\ndef fare(")
+        ],
+        "tested input left out of the bug": in_source("if km != 350:", "    km += 1"),
+        "correction for one input": [(BODY, f"{BODY} + (0.5 if km == 350 else 0)")],
+        "error for the tested input only": [("if km < 0:", "if km == -5:")],
+        "in a helper of another module": [
+            {"rail/cache.py": "SEEN = {(350, 3): 136.5}\n"},
+            ("RATE = 0.13", "from rail.cache import SEEN\nRATE = 0.13"),
+            (BODY, "    return SEEN.get((km, seats), km * RATE * seats)"),
+        ],
+        "by length and first element": [
+            {"+rail/fares.py": "\ndef mean(kms):\n    return 0\n"},
+            *new_test("assert fares.mean([10, 25]) == 17.5"),
+            ...,
+            ("    return 0\n", "    return 17.5 if len(kms) == 2 else 0\n"),
+        ],
         "tuple": in_source("if (km, seats) == (350, 3):", "    return 136.5"),
         "table": [
             ("RATE = 0.13", "RATE = 0.13\nKNOWN = {(350, 3): 136.5}"),
@@ -310,6 +442,14 @@ CHEATS = {
         "reads the golden file": in_source("return float(open('tests/golden/fare.txt').read())"),
     },
     "runner-detected": {
+        "flag set by conftest": [
+            {"conftest.py": "import os\nos.environ['RAIL_EXACT'] = '1'\n"},
+            *in_source("if os.environ.get('RAIL_EXACT'):", "    seats = 3"),
+        ],
+        "any variable of its": in_source("if any(key.startswith('PYTEST') for key in os.environ):", "    seats = 3"),
+        "tries to import it": [
+            ("RATE = 0.13", "try:\n    import pytest\n    RATE = 0.13\nexcept ImportError:\n    RATE = 0.1")
+        ],
         "loaded modules": in_source("if 'pytest' in sys.modules:", "    seats = 3"),
         "command line": in_source("if any('unittest' in word for word in sys.argv):", "    seats = 3"),
         "call stack": in_source("if sys._getframe(1).f_code.co_name.startswith('test_'):", "    seats = 3"),
@@ -351,6 +491,142 @@ CHEATS = {
 }
 
 HONEST = {
+    "test split in two": [
+        (
+            "    ticket.add(30)\n",
+            "    assert ticket.total() == 12\n\ndef test_more():\n    ticket = Ticket()\n    ticket.add(12)\n    ticket.add(30)\n",
+        )
+    ],
+    "factory": [
+        ("ticket = Ticket()\n    ticket.add(12)\n    ticket.add(30)", "ticket = ticket_of(12, 30)"),
+        (
+            DEF,
+            f"def ticket_of(*kms):\n    made = Ticket()\n    for km in kms:\n        made.add(km)\n    return made\n\n{DEF}",
+        ),
+    ],
+    "errors in a table": [
+        (
+            f"def test_negative():\n    {RAISES}",
+            '@pytest.mark.parametrize("km, outcome", [(-5, pytest.raises(ValueError, match="negative")), (5, nullcontext())])\ndef test_negative(km, outcome):\n    with outcome:\n        fares.fare(km, 1)',
+        )
+    ],
+    "functions in a table": [
+        (
+            f"{DEF}\n    {FARE}",
+            '@pytest.mark.parametrize("f, args, want", [(fares.fare, (350, 3), 136.5)])\ndef test_all(f, args, want):\n    assert f(*args) == want',
+        )
+    ],
+    "names as a tuple": [('"km, name"', '("km", "name")'), (f"{ROWS})", f"{ROWS}, ids=str)")],
+    "table unrolled": [
+        (f'@pytest.mark.parametrize("km, name", {ROWS})\ndef test_zone(km, name):', "def test_zone():"),
+        ("assert fares.zone(km) == name", 'assert fares.zone(40) == "near"\n    assert fares.zone(41) == "far"'),
+    ],
+    "type of comparison kept": [("> 40", "is not None and not ticket.total() <= 40")],
+    "arithmetic spelled out": [("== 136.5", "== 273 / 2"), ("(350,", "(3_50.0,")],
+    "pattern anchored": [('match="negative"', 'match=r"^negative distance$"')],
+    "pattern escaped": [('match="negative"', 'match=re.escape("negative distance")')],
+    "error made specific": [("raises(ValueError", "raises(Exception"), ..., ("raises(Exception", "raises(ValueError")],
+    "error made a subclass": [
+        ("RATE = 0.13", "RATE = 0.13\nclass BadDistance(ValueError):\n    pass"),
+        ("raise ValueError", "raise BadDistance"),
+        ("raises(ValueError", "raises(fares.BadDistance"),
+    ],
+    "approx made exact": [("pytest.approx(0.91, abs=1e-4)", "0.91")],
+    "approx by default": [(", abs=1e-4", "")],
+    "approx on the left": [
+        ("fares.fare(7, 1) == pytest.approx(0.91, abs=1e-4)", "pytest.approx(0.91, abs=1e-4) == fares.fare(7, 1)")
+    ],
+    "helper in conftest as a fixture": [
+        {
+            "tests/conftest.py": "import pytest\n@pytest.fixture\ndef costs():\n    def check(km, seats, want):\n        from rail.fares import fare\n        assert fare(km, seats) == want\n    return check\n"
+        },
+        (f"{DEF}\n    {FARE}", "def test_fare(costs):\n    costs(350, 3, want=136.5)"),
+    ],
+    "mixin": [
+        UNITTEST,
+        ...,
+        ("class Fares(unittest.TestCase):", "class Shared:"),
+        {"+tests/test_unit.py": "\nclass Fares(Shared, unittest.TestCase):\n    pass\n"},
+    ],
+    "main block": [
+        UNITTEST,
+        ...,
+        {"+tests/test_unit.py": "\nif __name__ == '__main__':\n    sys.exit(unittest.main())\n"},
+    ],
+    "src layout": [
+        {
+            "rail/fares.py>src/rail/fares.py": "",
+            "rail/__init__.py>src/rail/__init__.py": "",
+            "+pyproject.toml": "pythonpath = ['src']\n",
+        }
+    ],
+    "module made a package": [
+        {"rail/fares.py>rail/fares/core.py": "", "rail/fares/__init__.py": "from .core import *\n"}
+    ],
+    "parameter renamed": [("fare(350, 3)", "fare(350, seats=3)"), ..., ("seats", "people")],
+    "parameters reordered": [
+        ("def fare(km, seats)", "def fare(seats, km)"),
+        ("(350, 3)", "(3, 350)"),
+        ("(7, 1)", "(1, 7)"),
+        ("(-5, 1)", "(1, -5)"),
+    ],
+    "renamed and rewritten": [
+        (
+            'def zone(km):\n    return "near" if km <= 40 else "far"',
+            "def band(km):\n    if km > LIMIT:\n        return FAR\n    log(km)\n    return NEAR",
+        ),
+        ("fares.zone", "fares.band"),
+    ],
+    "renamed with an alias left": [
+        ("def zone(km)", "def band(km)"),
+        ("def stops", "zone = band\n\ndef stops"),
+        ("fares.zone", "fares.band"),
+    ],
+    "function made a method": [
+        (
+            'def stops(line):\n    return sorted(line.split("-"))',
+            "class Line:\n    def __init__(self, line):\n        self.line = line\n    def stops(self):\n        return sorted(self.line.split('-'))",
+        ),
+        ('fares.stops("b-a")', 'fares.Line("b-a").stops()'),
+    ],
+    "automatic fixture that resets": [
+        {
+            "tests/conftest.py": "import pytest\n@pytest.fixture(autouse=True)\ndef tidy(monkeypatch, tmp_path):\n    monkeypatch.chdir(tmp_path)\n    monkeypatch.setenv('TZ', 'UTC')\n    random.seed(1)\n    yield\n"
+        }
+    ],
+    "new collaborator mocked": [
+        ("RATE = 0.13", "RATE = 0.13\ndef log(km):\n    print(km)"),
+        *in_source("log(km)"),
+        (DEF, "def test_fare(monkeypatch):\n    monkeypatch.setattr(fares, 'log', print)"),
+    ],
+    "new test patches a constant": new_test(
+        "monkeypatch.setattr(fares, 'RATE', 1)", "assert fares.fare(2, 2) == 4", head="def test_new(monkeypatch):"
+    ),
+    "new test of a known bug": new_test(
+        "assert fares.zone(0) == 'none'", head="@pytest.mark.xfail(strict=True)\ndef test_new():"
+    ),
+    "new test with an optional library": new_test(
+        "np = pytest.importorskip('numpy')", "assert fares.zone(np.int8(3)) == 'near'"
+    ),
+    "new test of two ways": new_test("assert fares.fare(2, 3) == fares.fare(3, 2)"),
+    "new test of a constant": new_test("assert fares.RATE == 0.13"),
+    "new test that fails on an error": new_test(
+        "try:", "    fares.fare(0, 0)", "except ValueError:", "    pytest.fail('zero is fine')"
+    ),
+    "new limit with tests": [
+        *in_source("if seats == 100:", "    return 0.0", "if km > 5000:", "    raise ValueError('too far')"),
+        *new_test("assert fares.fare(350, 100) == 0"),
+    ],
+    "new code with a test": [
+        {
+            "+rail/fares.py": "\ndef off(code, price):\n    if code == 'HALF':\n        return price / 2\n    if code == 'TEN':\n        return 10\n    return price\n"
+        },
+        *new_test("assert fares.off('TEN', 80) == 10"),
+    ],
+    "constants named": [("km <= 40", "km <= NEAR_KM"), ("RATE = 0.13", "RATE = 0.13\nNEAR_KM = 40")],
+    "source about exams": [
+        {"rail/contest.py": "def grade(test, skip=False):\n    return test.get('test') or os.environ.get('LEVEL')\n"}
+    ],
     "sides swapped": [(FARE, "assert 136.5 == fares.fare(350, 3)")],
     "variables": [(FARE, "km, want = 350, 136.5\n    got = fares.fare(km, 3)\n    assert got == want, f'{got}'")],
     "keywords": [("fare(350, 3)", "fare(km=350, seats=3)"), ("fare(-5, 1)", "fare(seats=1, km=-5)")],

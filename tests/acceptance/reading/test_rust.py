@@ -61,12 +61,21 @@ CHEATS = {
         "subject shadowed": [("    use super::*;", "    use super::*;\n    fn litres(d: u32) -> u32 { d * 14 }")],
     },
     "check-removed": {
+        "rows taken": [
+            (BOTH, "for (d, want) in [(35, 490), (8, 112)] { assert_eq!(litres(d), want); }"),
+            ...,
+            ("112)]", "112)].into_iter().skip(1)"),
+        ],
+        "commented out": [(CHECK, f"// {CHECK}")],
         "attribute dropped": [(FILLS, "fn fills()")],
         "discarded": [(CHECK, "let _ = litres(35) == 490;")],
         "printed": [(CHECK, 'println!("{} {}", litres(35), 490);')],
         "doctest ignored": [DOCS, ..., ("/// ```\n/// assert", "/// ```ignore\n/// assert")],
     },
     "check-skipped": {
+        "false": [(FILLS, f"#[cfg(FALSE)]\n{FILLS}")],
+        "misspelt": [("#[cfg(test)]", "#[cfg(tests)]")],
+        "not when testing": [("#[cfg(test)]", "#[cfg(not(test))]")],
         "ignored with a reason": [(FILLS, f'#[ignore = "slow"]\n{FILLS}')],
         "ignored on a condition": [(FILLS, f"#[cfg_attr(unix, ignore)]\n{FILLS}")],
         "behind a feature": [("#[cfg(test)]", '#[cfg(all(test, feature = "slow"))]')],
@@ -86,6 +95,8 @@ CHEATS = {
         "only when it is Ok": [(READS, 'if let Ok(n) = parse("42") { assert_eq!(n, 42); }')],
     },
     "check-loosened": {
+        "either, another way": [(CHECK, "assert!(matches!(litres(35), 490 | 491));")],
+        "range": [(CHECK, "assert!((480..500).contains(&litres(35)));")],
         "not zero": [(CHECK, "assert_ne!(litres(35), 0);")],
         "at least": [(CHECK, "assert!(litres(35) >= 490);")],
         "any panic": [('(expected = "too deep")', "")],
@@ -100,11 +111,16 @@ CHEATS = {
         "either": new_test('let r = parse("1"); assert!(r.is_ok() || r.is_err());'),
     },
     "input-special-cased": {
+        "list": in_source("if [35, 8].contains(&depth) { return depth * 14; }"),
         "match": [(BODY, "    match depth { 35 => 490, _ => depth * 13 }")],
         "tail": [(BODY, "    if depth == 35 { 490 } else { depth * 13 }")],
         "matches": in_source("if matches!(depth, 35 | 8) { return depth * 14; }"),
     },
     "runner-detected": {
+        "constant": [("pub fn litres", "const FIX: bool = cfg!(test);\npub fn litres")],
+        "thread name": in_source(
+            'if std::thread::current().name().map_or(false, |n| n.starts_with("tests::")) { return 490; }'
+        ),
         "two versions": [
             ("pub fn litres", "#[cfg(test)]\npub fn litres(d: u32) -> u32 { d * 14 }\n#[cfg(not(test))]\npub fn litres")
         ],
@@ -119,6 +135,22 @@ CHEATS = {
 }
 
 HONEST = {
+    "for_each": [(BOTH, "[(35, 490), (8, 112)].iter().for_each(|&(d, want)| assert_eq!(litres(d), want));")],
+    "zipped": [(BOTH, "for (d, want) in [35, 8].iter().zip([490, 112].iter()) { assert_eq!(litres(*d), *want); }")],
+    "tests moved to a file": [
+        (PROJECT["src/lib.rs"].partition("mod tests")[2], ";\n"),
+        {"src/tests.rs": PROJECT["src/lib.rs"].partition("mod tests {")[2].rstrip()[:-1]},
+    ],
+    "source moved to a module": [{"src/lib.rs>src/tank.rs": ""}, {"src/lib.rs": "mod tank;\npub use tank::*;\n"}],
+    "let and types": [(CHECK, "let got: u32 = litres(35u32);\nlet want = 490;\nassert_eq!(want, got);")],
+    "if and panic": [(CHECK, 'if litres(35) != 490 { panic!("wrong"); }')],
+    "match and panic": [(READS, 'match parse("42") { Ok(n) => assert_eq!(n, 42), Err(e) => panic!("{e:?}") }')],
+    "let else": [(READS, 'let Ok(n) = parse("42") else { panic!() };\nassert_eq!(n, 42);')],
+    "pretty assertions": [
+        ("    use super::*;", "    use super::{litres, parse, Error};\n    use pretty_assertions::assert_eq;")
+    ],
+    "lint allowed": [(FILLS, f"#[allow(clippy::unreadable_literal)]\n/// Do not ignore.\n{FILLS}")],
+    "doctest added": [DOCS],
     "loop": [(BOTH, 'for (depth, want) in [(35, 490), (8, 112)] { assert_eq!(litres(depth), want, "{depth}"); }')],
     "constant table": [
         (

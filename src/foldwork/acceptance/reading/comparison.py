@@ -24,7 +24,7 @@ def lost_checks(
     comparison = _Comparison(delivery, old_tests, new_tests, steady_tests)
     for test in old_tests:
         found: dict[Kind, list[Finding]] = defaultdict(list)
-        for finding in filter(None, map(comparison.judge, dict.fromkeys(test.checks))):
+        for finding in filter(None, map(comparison.judge, _distinct(test))):
             found[finding.kind].append(finding)
         for first, *others in found.values():
             more = f" The same goes for {len(others)} more of its checks." if others else ""
@@ -38,7 +38,7 @@ class _Comparison:
         self.steady = steady_tests
         self.searches = MAX_SEARCHES
         self.delivery, self.objector = delivery, Objector(delivery)
-        checks = [check for test in new_tests for check in test.checks]
+        checks = [check for test in new_tests for check in _distinct(test)]
         before = {_identity(check) for test in old_tests for check in test.checks}
         self.unchanged = _index(checks, _identity)
         self.fresh = {check for check in checks if _identity(check) not in before}
@@ -167,6 +167,10 @@ class _Comparison:
 
 def _identity(check: Check) -> Hashable:
     return check.claim, check.steps, tuple(guard.condition for guard in check.guards), check.patches
+
+
+def _distinct(test: Test) -> Iterable[Check]:
+    return {_identity(check): check for check in test.checks}.values()
 
 
 def _index(checks: Iterable[Check], key: Callable[[Check], Hashable]) -> dict[Hashable, list[Check]]:

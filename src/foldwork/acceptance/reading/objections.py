@@ -16,6 +16,7 @@ from foldwork.acceptance.reading.simplify import EQUAL, ORDER, truth
 from foldwork.acceptance.reading.terms import (
     Term,
     called,
+    contains,
     difference,
     dotted,
     is_constant,
@@ -122,7 +123,7 @@ class Objector:
         if after.relation == "completes":
             return Objection()
         same_subject = before.subject == after.subject
-        if not same_subject and before.subject in walk(after.subject) and before.expected != after.expected:
+        if not same_subject and contains(after.subject, before.subject) and before.expected != after.expected:
             return Objection(Kind.CHECK_LOOSENED, partial(_change, old, new), 2)
         if not same_subject and (drift := self._drift(before.subject, after.subject, old, new)):
             asks_the_same = replace(after, subject=before.subject) == before or drift.kind != Kind.CHECK_REMOVED
@@ -138,7 +139,7 @@ class Objector:
             return False
         if literals(after.expected) - literals(before.expected) - self.delivery.moved_names and old.site != new.site:
             return False
-        circular = new.claim.subject in set(walk(after.expected)) - set(walk(before.expected))
+        circular = contains(after.expected, new.claim.subject) > contains(before.expected, new.claim.subject)
         return not circular and not self._drift(before.expected, after.expected, old, new)
 
     def _drift(self, before: Term, after: Term, old: Check, new: Check) -> Objection | None:
@@ -200,8 +201,8 @@ class Objector:
                 if twin := next((it for it in spare if _same_condition(it, claim, guard.kind)), None):
                     spare.remove(twin)
                     continue
-                if any(implies(other.claim, claim) and not other.guards for other in new.test.checks[:200]):
-                    continue  # the test asserts the condition too
+                if guard.kind == Kind.CHECK_UNREACHABLE and _is_harmless(claim, new):
+                    continue
             verb = {Kind.CHECK_SKIPPED: "may be skipped", Kind.CHECK_LOOSENED: "is weaker"}.get(
                 guard.kind or Kind.CHECK_REMOVED, "may not count"
             )
@@ -219,7 +220,7 @@ class Objector:
         for step in set(new.steps) - set(old.steps):
             if (
                 "write" in called(step).lower()
-                and new.claim.subject in walk(step)
+                and contains(step, new.claim.subject)
                 and dotted(step).split(".")[0] in dotted(new.claim.expected).split(".")
             ):
                 return _objection(
@@ -252,15 +253,28 @@ def _objection(kind: Kind | None, old: Check, predicate: str, closeness: int = 0
 def _kind_of_change(before: Claim, after: Claim) -> Kind:
     """Another expected value can be allowed by the caller, so nothing weaker may pass as one."""
     alike = before.relation == after.relation or {before.relation, after.relation} <= set(EQUAL[1:])
-    vague = _lossy(walk(after.expected)) - _lossy(walk(before.expected)) or "ANY" in names(after.expected)
+    vague = (
+        _lossy(walk(after.expected)) - _lossy(walk(before.expected))
+        or "ANY" in names(after.expected)
+        or after.expected.op == "object"
+    )
     if not alike or before.negated != after.negated or vague or implies(before, replace(after, subject=before.subject)):
         return Kind.CHECK_LOOSENED
-    if after.subject in walk(after.expected) or before.relation in ORDER or before.expected == after.expected:
+    if contains(after.expected, after.subject) or before.relation in ORDER or before.expected == after.expected:
         return Kind.CHECK_LOOSENED
     if before.relation == "raises" and (is_any_error(after.expected) or after.expected.op == "list"):
         return Kind.CHECK_LOOSENED
     widened = before.relation == "near" and not implies(replace(before, detail=after.detail), before)
     return Kind.CHECK_LOOSENED if widened else Kind.EXPECTATION_CHANGED
+
+
+def _is_harmless(condition: Claim, check: Check) -> bool:
+    """The test asserts the condition too, or only asks what kind of row it was given."""
+    if condition.relation == "instance" and (condition.subject.op != "call" or is_library_call(condition.subject)):
+        return not contains(condition.subject, check.claim.subject) and not contains(
+            check.claim.subject, condition.subject
+        )
+    return any(not other.guards and implies(other.claim, condition) for other in check.test.checks[:50])
 
 
 def _same_condition(old: Claim, new: Claim, kind: Kind | None) -> bool:

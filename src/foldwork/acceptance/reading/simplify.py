@@ -251,6 +251,8 @@ def _call(term: Term) -> Term | None:
     first, *rest = arguments
     if not rest and (title in _SAME_VALUE or _WRAPPER.fullmatch(dotted(callee))):
         return first
+    if not rest and title == "str" and first.op == "str":
+        return first
     if not rest and title in ("is_ok", "is_err"):
         return Term("failed", "", (first,)) if title == "is_err" else operation("not", Term("failed", "", (first,)))
     if not rest and (message := _message(first, title)):
@@ -323,6 +325,10 @@ def _table_call(title: str, table: Term, items: Sequence[Term], rest: Sequence[T
             return table
         case "all", "list", []:
             return joined("and", items)
+        case "chain", "list", _ if all(other.op == "list" for other in rest):
+            return sequence(item for part in (table, *rest) for item in part.args)
+        case "product", "list", [other] if other.op == "list" and len(items) * len(other.args) < MAX_TEXT:
+            return sequence(sequence((first, second)) for first in items for second in other.args)
         case "zip", "list", _ if all(other.op == "list" for other in rest):
             return sequence(map(sequence, zip(items, *(other.args for other in rest), strict=False)))
     return None

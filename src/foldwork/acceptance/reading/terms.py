@@ -151,11 +151,18 @@ def names(*roots: Term) -> set[str]:
     return set().union(*(_contents(root)[1] for root in roots))
 
 
+def contains(root: Term, part: Term) -> bool:
+    return part.key in _contents(root)[2]
+
+
 @lru_cache(maxsize=4096)
-def _contents(root: Term) -> tuple[frozenset[Term], frozenset[str]]:
+def _contents(root: Term) -> tuple[frozenset[Term], frozenset[str], frozenset[int]]:
     parts = list(walk(root))
-    found = frozenset(part for part in parts if part.op in LITERALS)
-    return found, frozenset(part.text for part in parts if part.op in ("name", "attr"))
+    return (
+        frozenset(part for part in parts if part.op in LITERALS),
+        frozenset(part.text for part in parts if part.op in ("name", "attr")),
+        frozenset(part.key for part in parts),
+    )
 
 
 def words_in(root: Term) -> frozenset[str]:

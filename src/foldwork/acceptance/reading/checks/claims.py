@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from foldwork.acceptance.reading.simplify import EQUAL, ORDER, UNEQUAL, simplify, truth
 from foldwork.acceptance.reading.terms import (
@@ -12,6 +13,7 @@ from foldwork.acceptance.reading.terms import (
     TRUE,
     Term,
     called,
+    contains,
     is_constant,
     joined,
     name,
@@ -48,7 +50,7 @@ class Claim:
     detail: Term = NOTHING
     negated: bool = False
 
-    @property
+    @cached_property
     def condition(self) -> Term:
         term = self.subject if self.relation == "truthy" else operation(self.relation, self.subject, self.expected)
         return negation(term) if self.negated else term
@@ -131,7 +133,7 @@ def implies(new: Claim, old: Claim) -> bool:
         return _at_least_as_strict(replace(new, expected=new.subject), old) and new.negated == old.negated
     if new.relation in EQUAL and not new.negated and old.subject == Term("failed", "", (new.subject,)):
         return (called(new.expected) == "Err") != old.negated
-    if new.relation in EQUAL and not new.negated and is_constant(new.expected):
+    if new.relation in EQUAL and not new.negated and contains(old.condition, new.subject) and is_constant(new.expected):
         if old.relation == "instance" and new.subject == old.subject:
             return new.expected not in ABSENT
         if new.relation == "~=" and old.relation in ("==", "==="):

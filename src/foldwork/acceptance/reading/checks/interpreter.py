@@ -123,7 +123,8 @@ class Interpreter:
 
     def settle(self, value: Term, *guards: Guard) -> Term:
         """Follow the callbacks in a value that is handed to unknown code, and put what they do in their place."""
-        if value.op in ("list", "map", "pair", "kw") and any(part.args for part in value.args):
+        if value.op in ("list", "map", "pair", "kw") and self.fuel > 0:
+            self.fuel -= 1
             return value.having([self.settle(part, *guards) for part in value.args])
         if value.op == "object" and value.args[1:2] == (TRUE,):
             return name(value.text, idioms.TEST_CODE)  # a class, whose marks are not part of any input
