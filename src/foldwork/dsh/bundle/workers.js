@@ -4,6 +4,16 @@ import { randomUUID } from 'node:crypto'
 
 const asText = (blocks) => blocks.filter((block) => block.type === 'text').map((block) => block.text).join('\n')
 
+const WATCH_MS = 200
+
+function isRunning(pid) {
+  try {
+    return process.kill(pid, 0)
+  } catch {
+    return false
+  }
+}
+
 export default (ctx) => {
   const workers = new Map()
 
@@ -25,11 +35,21 @@ export default (ctx) => {
     if (text) agent.steer({ id: randomUUID(), role: 'user', content: [{ type: 'text', text }], source: { kind: 'foldwork' } })
   })
 
+  // Other sessions carry on when the engine dies. A worker must not: nobody would record what it changes.
+  ctx.on('tools/pre-execute', async ({ agent }, next) => {
+    const worker = workers.get(agent?.id)
+    const decision = await next()
+    if (!worker || isRunning(worker.engine)) return decision
+    dismiss(agent.id)
+    return { kind: 'deny', reason: 'Your claim has ended.' }
+  }, { prepend: true })
+
   const nextReply = (worker) => Promise.race([(worker.reply = Promise.withResolvers()).promise, worker.ended])
 
   async function dismiss(id) {
     const worker = workers.get(id)
     if (!worker) return
+    clearInterval(worker.watch)
     worker.stop.abort()
     worker.order?.resolve()
     await worker.started.then((activation) => activation.dispose()).catch(() => {}) // it never started, or has ended
@@ -40,6 +60,7 @@ export default (ctx) => {
     startWorker({ session, engine, id, label, text, cwd }) {
       const worker = { engine, text: '', stop: new AbortController() }
       workers.set(id, worker)
+      worker.watch = setInterval(() => isRunning(engine) || dismiss(id), WATCH_MS).unref()
       worker.started = ctx.get('subagents').startActivation({
         provider: 'spawn', label, childId: id, signal: worker.stop.signal, delivery: 'caller',
         request: { parent: ctx.agents.get(session), prompt: [{ type: 'text', text }], cwd },
@@ -57,10 +78,5 @@ export default (ctx) => {
     },
 
     dismissWorker: ({ id }) => dismiss(id),
-
-    /** Those that an earlier engine started. Not awaited: the caller may be a hook of one of them. */
-    dismissStrays({ engine }) {
-      for (const [id, worker] of workers) if (worker.engine !== engine) dismiss(id)
-    },
   }
 }

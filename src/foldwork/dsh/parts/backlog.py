@@ -1,6 +1,5 @@
 """The backlog in the host: its tool, command and skills, and the record of when each worker could change files."""
 
-import os
 from collections.abc import Sequence
 
 from foldwork.backlog.prompts import skill_text
@@ -35,17 +34,12 @@ class BacklogPart(Part):
         ),
     )
 
-    _has_swept = False
-
     def skills(self, caller: Caller) -> Sequence[Skill]:
         if not pool_of(caller).exists:
             return ()
         return [Skill(name, description, skill_text(name)) for name, description in SKILLS.items()]
 
     def notes(self, session: HostSession, incoming: list[Message]) -> Sequence[Note]:
-        if not self._has_swept:
-            self._has_swept = True
-            session.ask_host("dismissStrays", engine=os.getpid())
         if shift := SHIFTS.get(session.id):
             shift.has_jobs = bool(session.transcript.running)
             if not shift.has_jobs:
