@@ -1,17 +1,23 @@
 """Many processes at once, and a process that dies at any step."""
 
+import contextlib
 import itertools
 import multiprocessing
 import os
 import shutil
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from backlog.projects import BROKEN_CALC, Project
 
+from foldwork import cli
 from foldwork.backlog import claims, deliveries, loop  # noqa: F401  loaded once here, not in each child
+from foldwork.cli import terminal  # noqa: F401
 from foldwork.errors import Refusal
 from foldwork.operations import acceptance  # noqa: F401
+from foldwork.operations.backlog import tool
 from foldwork.shell import LocalRunner
 
 pytestmark = [
@@ -35,15 +41,22 @@ def status_of(process):
 def test_sixteen_processes_lose_nothing_and_one_claim_wins(plain):
     barrier = multiprocessing.get_context("fork").Barrier(16)
 
+    def by_command(*words):
+        sys.argv = ["foldwork", "backlog", *words, "--home", str(plain.home)]
+        with pytest.raises(SystemExit) as ending:
+            cli.main()
+        return ending.value.code == 0
+
+    def by_tool(action, title=""):
+        with contextlib.suppress(Refusal):
+            return tool.invoke(replace(plain.person, is_agent=True), {"action": action, "text": title})
+
     def add_and_claim(number):
+        act = by_command if number % 2 else by_tool
+        os.chdir(plain.root)
         barrier.wait()
-        plain.add(f"First of {number}")
-        try:
-            plain.pick()
-        except Refusal:
-            plain.add(f"Lost {number}")
-        else:
-            plain.add(f"Won {number}")
+        assert act("add", f"First of {number}")
+        assert act("add", f"{'Won' if act('pick') else 'Lost'} {number}")
 
     assert [status_of(process) for process in [start(add_and_claim, n) for n in range(16)]] == [0] * 16
     cards = plain.list_items().items

@@ -6,7 +6,7 @@ import pytest
 
 from foldwork.backlog.planning import in_cycles
 from foldwork.errors import BadArguments, Refusal
-from foldwork.operations.backlog import add, add_items, loop
+from foldwork.operations.backlog import VERBS, add, add_items, loop
 
 
 def add_all(project, *items):
@@ -133,3 +133,16 @@ def test_the_inbox_takes_commands_and_files(plain):
 def test_a_zero_or_malformed_limit_is_refused(plain, limit):
     with pytest.raises(BadArguments, match=next(iter(limit))):
         loop.invoke(plain.person, {"step": "start", **limit})
+
+
+def test_slips_are_named(plain):
+    plain.add("First")
+    plain.edit_board("| pending |", "| done |")
+    plain.confirm("T-001")
+    for verb, arguments, cause in [
+        ("add", {"title": "Second", "deps": ["T-002"]}, "it would get that id"),
+        ("reject", {"id": "T-001", "reason": " "}, "reason: must not be empty"),
+        ("confirm", {"id": "t1"}, "T-001 is already confirmed"),
+    ]:
+        with pytest.raises(Refusal, match=cause):
+            VERBS[verb].invoke(plain.person, arguments)

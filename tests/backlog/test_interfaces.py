@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from backlog.projects import Project, feature
@@ -20,10 +21,16 @@ from foldwork.text import estimate_tokens
 
 def test_every_verb_is_an_action_within_the_budget():
     schema = tool_schema(tool)
-    assert set(schema["properties"]["action"]["enum"]) == VERBS.keys()
+    assert set(schema["properties"]["action"]["enum"]) == {*VERBS, "help"}
     assert (
         estimate_tokens(json.dumps({"name": tool.tool, "description": tool.description, "input_schema": schema})) <= 300
     )
+
+
+def test_help_names_every_action_and_the_arguments_that_the_schema_leaves_out(plain):
+    text = tool.invoke(replace(plain.person, is_agent=True), {"action": "help"}).text()
+    for name in (*VERBS, "max", "hours", "wait", "module", "parent", "interrupt", "rollback", "review", "ref"):
+        assert re.search(f'[`"]{name}[`"]', text), name
 
 
 def test_the_command_line(plain):

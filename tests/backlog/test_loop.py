@@ -4,10 +4,11 @@ import json
 import os
 import shlex
 import sys
+import threading
 import time
 
 import pytest
-from backlog.projects import BROKEN_CALC, CALC, SKIPPED_TEST, TEST_COMMAND, feature
+from backlog.projects import BROKEN_CALC, CALC, SKIPPED_TEST, TEST_CALC, TEST_COMMAND, feature, unit_test
 from backlog.workers import Night, bash, report
 from rig import CODE_MODE, foldwork, until
 
@@ -36,9 +37,9 @@ def busy(night, id):
     return lambda: (until(marker.exists, 60), marker.unlink())
 
 
-def logged(rig, session):
+def results_of(rig, session):
     logs = (log for log in stored_logs(rig.home) if log.id == session)
-    return "\n".join(call.result for log in logs for call in log.transcript().calls)
+    return [call.result for log in logs for call in log.transcript().calls if call.result]
 
 
 def test_a_worker_cannot_grade_itself_or_steer(night_in):
@@ -138,6 +139,19 @@ def test_a_slip_of_the_workers_is_sent_back_but_someone_elses_commit_stops_the_l
     assert "someone else's" in summary and project.git("log", "-1", "--format=%s") == "Mine"
 
 
+def test_a_worker_that_makes_a_branch_is_sent_back_once(night_in):
+    night = night_in("git")
+    for number in (1, 2):
+        night.project.add(f"Item {number}")
+        night.plan(f"T-00{number}", bash(f"git switch -c feature/{number}"))
+    night.plan("T-001", night.work("T-001", feature("double")), report())
+    night.plan("T-001", bash("git switch main && git merge feature/1"), report())
+    night.plan("T-002", report(), report())
+
+    assert "belongs on the branch main, but HEAD was switched to feature/2" in night.run()
+    assert night.project.states() == {"T-001": "passed", "T-002": "in-progress"}
+
+
 def test_a_broken_environment_or_provider_stops_the_loop_once_and_costs_no_attempt(night_in):
     night = night_in("file")
     project, runner = night.project, night.project.root.with_name("runner")
@@ -202,7 +216,7 @@ def test_stop_halt_and_the_marker_while_another_session_stays_free(night_in):
     assert "picks its own items" in free.results[0] and "already running" in free.results[1]
     assert len(rig.model.of(other)) == 3
     project.board.with_name("auto").joinpath("STOP").touch()
-    assert night.wait().loop.stopped_because == "The STOP marker was set."
+    assert night.wait().loop.stopped_because == "The STOP marker was set. If not by you, then by the worker."
 
     night.plan("T-001", bash("echo 1 > one"), report())
     night.command("loop resume")
@@ -222,10 +236,16 @@ def test_a_claim_outlives_the_engine_and_the_host(rig):
     project.add("Across two deaths")
     base = project.git("rev-parse", "HEAD")
     night.plan("T-001", night.work("T-001", {"test_calc.py": SKIPPED_TEST}))
-    night.plan("T-001", lambda _: (rig.engine.kill(), night.wait(), bash("touch stray"))[-1])
+
+    def die_while_asked_about_a_call(_request):
+        (engine := rig.engine).suspend()
+        threading.Timer(0.5, engine.kill).start()
+        return bash("touch stray")
+
+    night.plan("T-001", die_while_asked_about_a_call)
     assert "engine stopped" in rig.command("/backlog loop start --wait")["text"]
     worker = night.sessions("T-001")[0]
-    until(lambda: "Your claim has ended" in logged(rig, worker))
+    until(lambda: len(results_of(rig, worker)) == 2)
     assert project.status().claim.phase == "halted" and "stray" not in project.files()
 
     wait_for_work = busy(night, "T-001")
@@ -279,3 +299,24 @@ def test_files_that_move_with_their_folder_are_the_workers(night_in, mode):
     night.run()
     assert (project.kinds("T-001"), project.files()) == ({"review-gate"}, before)
     assert project.show("T-001").delivery.changed_files == ["new/page.txt", "old/page.txt"]
+
+
+@pytest.mark.parametrize("mode", ["git", "file"])
+def test_held_work_comes_back_only_if_the_tests_pass_together_with_later_work(night_in, mode):
+    night = night_in(mode)
+    project = night.project
+    uses_add = {"test_sum.py": unit_test("calc", "add(1, 1)", 2)}
+    renamed = {"calc.py": CALC.replace("add", "plus"), "test_calc.py": TEST_CALC.replace("calc.add", "calc.plus")}
+    for number, files in enumerate([uses_add, feature("double")], 1):
+        project.add(f"Held {number}")
+        project.deliver(f"T-00{number}", files, RESULT="GATE_PENDING_REVIEW")
+    project.write(renamed)
+    project.commit("Rename", *renamed)
+
+    refusal = night.rig.command("/backlog confirm T-001")["text"]
+    assert "breaks the tests ([new-failure] test_sum.py" in refusal
+    assert "back in the tree" in night.command("confirm T-002")
+
+    assert project.states() == {"T-001": "review", "T-002": "done"}
+    assert "test_sum.py" not in project.files() and "double.py" in project.files()
+    assert "not tested together with later work" in project.confirm("T-001").text()

@@ -1,5 +1,6 @@
 """Manual mode, with real git, real snapshots and real test runs."""
 
+import json
 from dataclasses import replace
 
 import pytest
@@ -154,6 +155,26 @@ def test_work_from_before_an_interruption_is_still_judged(project):
 
     assert "check-skipped" in project.kinds("T-001")
     assert project.show("T-001").delivery.changed_files == ["double.py", "test_calc.py", "test_double.py"]
+
+
+def test_what_dsh_task_suite_left_in_progress_goes_on_first_and_from_its_base(project):
+    project.add("Not begun", priority="P1")
+    project.add("Begun")
+    project.edit_board("| Begun | — | pending |", "| Begun | — | in progress |")
+    project.write({"README": "The user's.\n"})
+    before, auto = project.files(), ".dsh/tasks/auto"
+    start = project.git("rev-parse", "HEAD") if project.mode == "git" else "file:0a1b2c3d"
+    current = {"task": "T-002", "nonce": "0a1b2c3d", "phase": "running", "start_sha": start, "dirty": ["README"]}
+    project.write({f"{auto}/snapshots/T-002-0a1b2c3d/files/{path}": text for path, text in before.items()})
+    project.write({f"{auto}/current.json": json.dumps(current), "test_calc.py": SKIPPED_TEST, "double.py": "Half"})
+    project.commit("T-002: earlier work", "test_calc.py")
+
+    picked = project.pick()
+    accepted = project.hand_in(picked, feature("double"), CHANGES="double.py test_calc.py test_double.py")
+
+    assert accepted.delivery.changed_files == ["double.py", "test_calc.py", "test_double.py"]
+    assert (accepted.id, accepted.verdict, project.files()) == ("T-002", "review", before)
+    assert "check-skipped" in project.kinds("T-002") and not (project.root / auto / "current.json").exists()
 
 
 def test_requeue_and_cancel_park_the_work(project):

@@ -5,6 +5,7 @@ import re
 import pytest
 from backlog.projects import BROKEN_CALC, CALC, SKIPPED_TEST, TEST_CALC, feature, unit_test
 from backlog.workers import Night, bash, report
+from rig import until
 
 from foldwork.dsh.scripted import call
 
@@ -79,7 +80,7 @@ def test_six_items_and_the_morning_after(night_in, mode):
     delivered = {**double, **QUADRUPLE, **feature("triple", 3), **feature("hotfix"), **tenfold}
     untouched = {"calc.py": CALC, "test_calc.py": TEST_CALC, "README": "The user's unfinished edit.\n"}
     assert project.files() == delivered | untouched
-    assert "How many digits?" in rig.stderr
+    until(lambda: "How many digits?" in rig.stderr)
 
     morning = rig.turn(call("backlog", action="confirm", id="T-003", text="Looks right"), prompt="Confirm T-003.")
     assert "The backlog loop has stopped" in morning.text and "T-004" in morning.text

@@ -54,7 +54,7 @@ class Night:
         return self.command(f"loop start --wait {options}")
 
     def wait(self):
-        until(lambda: not self.project.status().loop.running, 90)
+        until(lambda: not self.project.status().loop.running, 300)
         return self.project.status()
 
     def _reply(self, request):

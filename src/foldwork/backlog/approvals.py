@@ -1,8 +1,12 @@
 """Confirming a delivery, or clearing its review. One that is parked comes back into the tree first."""
 
-from foldwork.backlog import parking
+import functools
+from typing import Literal
+
+from foldwork.backlog import judging, parking
 from foldwork.backlog.archive import Fact
 from foldwork.backlog.notes import Label
+from foldwork.backlog.records import Delivery
 from foldwork.backlog.rows import Item
 from foldwork.backlog.site import Site
 from foldwork.backlog.state import State
@@ -11,34 +15,36 @@ from foldwork.backlog.workspaces.base import Conflict
 from foldwork.errors import Refusal
 from foldwork.text import tr
 
+Approval = Literal["granted", "restored", "waiting"]
 
-def approve(site: Site, id: str, conclusion: str | None, gate: str = "") -> bool:
-    """With a conclusion, archive the item; with None, let it pass. False if that has to wait for the tree."""
+
+def approve(site: Site, id: str, conclusion: str | None, gate: str = "") -> Approval:
+    """With a conclusion, archive the item; with None, let it pass. Parked work may have to wait for the tree."""
     with site.pool.edit() as state:
         item = state.board.item(id)
         if item.status not in (Status.DELIVERED, Status.DONE):
             raise Refusal(tr(f"{item.id} has no delivery to confirm.", f"{item.id} 没有可确认的交付。"))
-        is_parked = _is_held(state, item)
+        is_parked = _held(state, item) is not None
         if not is_parked:
             _grant(state, item, conclusion, gate)
         elif state.records.claim or (state.records.run and state.records.run.is_active):
             state.records.approvals[item.id] = conclusion
             state.log(item.id, "APPROVED", "waits for the tree")
-            return False
+            return "waiting"
     if is_parked:
         with site.holding_tree():
             check_unclaimed(site.pool.read())
             _restore_and_grant(site, item.id, conclusion, gate)
     if conclusion is not None:
         parking.drop_snapshot(state, item.id)
-    return True
+    return "restored" if is_parked else "granted"
 
 
 def carry_out(site: Site) -> None:
     """Approvals that waited for the tree, and held items marked done by hand. Needs `Site.holding_tree`."""
     state = site.pool.read()
     done = (item for item in state.board.items.values() if item.status is Status.DONE)
-    for id, conclusion in ({item.id: "" for item in done if _is_held(state, item)} | state.records.approvals).items():
+    for id, conclusion in ({item.id: "" for item in done if _held(state, item)} | state.records.approvals).items():
         try:
             _restore_and_grant(site, id, conclusion, "")
         except Conflict as conflict:
@@ -54,17 +60,19 @@ def check_unclaimed(state: State) -> None:
         raise Refusal(tr(english, f"工作区正被 {claim.item} 占用。请等它结束，或将其重新排队。"))
 
 
-def _is_held(state: State, item: Item) -> bool:
-    """Whether approving it means putting work back. Work that failed or was given up is not approved with its item."""
+def _held(state: State, item: Item) -> Delivery | None:
+    """The delivery that approving an item puts back. Work that failed or was given up is not approved with its item."""
     delivery = state.delivery(item.id) if item.status in (Status.DELIVERED, Status.DONE) else None
-    return bool(delivery and delivery.parked and delivery.verdict == "review")
+    return delivery if delivery and delivery.parked and delivery.verdict == "review" else None
 
 
 def _restore_and_grant(site: Site, id: str, conclusion: str | None, gate: str) -> None:
     state = site.pool.read()
     try:
-        if (item := state.board.items.get(id)) and _is_held(state, item):
-            parking.put_back(site, id)
+        if (item := state.board.items.get(id)) and (delivery := _held(state, item)):
+            # A confirmation in a terminal must not run a worker's code outside the sandbox.
+            veto = functools.partial(judging.check_merge, site, delivery) if site.is_in_host else None
+            parking.put_back(site, id, veto)
     except Conflict as conflict:
         english = f"{id} cannot be put back. {conflict} Nothing was changed; reject it to have it redone."
         raise Conflict(tr(english, f"{id} 无法放回。{conflict}未做任何改动；可打回让它重做。")) from None

@@ -4,7 +4,7 @@ import secrets
 import time
 
 from foldwork.acceptance.commands import detect
-from foldwork.backlog import approvals, inbox, notes, parking
+from foldwork.backlog import approvals, inbox, notes, parking, takeover
 from foldwork.backlog.notes import Label
 from foldwork.backlog.places import STOP
 from foldwork.backlog.planning import QUEUED, Plan
@@ -35,7 +35,9 @@ def claim_item(site: Site, id: str = "", *, manual: bool, interrupt: bool = Fals
         with site.pool.edit() as state:
             inbox.merge(state, site.settings().backlog)
         _check_free(state, manual, interrupt)
-        item = _choose(state, id)
+        left = takeover.unfinished(state)
+        item = _choose(state, id or (left.task if left else ""))
+        left = left if left and left.task == item.id else None
         if current := state.records.claim:
             if item.priority != "P0":
                 raise Refusal(
@@ -48,12 +50,16 @@ def claim_item(site: Site, id: str = "", *, manual: bool, interrupt: bool = Fals
             workspace.check()
         site.trace(claim).rest()
         workspace.begin(claim)
+        if left:
+            left.hand_over(workspace, claim)
         if manual:  # nothing tells us when such a worker acts, so it may at any time
             site.trace(claim).work()
         with site.pool.edit() as state:
             state.board.set_status(item := _choose(state, item.id), Status.IN_PROGRESS)
             state.board.drop_clause(item, Label.PARKED)
             state.records.interrupted.pop(item.id, None)
+            if left:
+                takeover.retire(state, claim)
             state.records.claim, state.records.reported = claim, [] if manual else state.records.reported
             state.log(item.id, "CLAIMED", item.title, f"{claim.mode} {claim.base[:8]}")
         return _get_going(site, claim)

@@ -122,6 +122,9 @@ def _resolved(deps: Sequence[str], titles: dict[str, str]) -> list[str]:
 def _check_deps(state: State, new: dict[str, Draft], deps: dict[str, list[str]]) -> None:
     board = state.board
     for id, draft in new.items():
+        if id in deps[id]:
+            english = f'"{draft.title}" depends on {id}, which is not on the board: it would get that id, in a cycle.'
+            raise Refusal(tr(english, f"“{draft.title}”依赖的 {id} 不在看板上：它自己将获得该 ID，构成循环依赖。"))
         for dep in deps[id]:
             if not (dep in new or dep in board.items or dep in board.blockers or state.archived(dep)):
                 english = f'"{draft.title}" depends on {dep}, which is not on the board or in the archive.'

@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from foldwork.acceptance import verification
-from foldwork.acceptance.findings import Kind
+from foldwork.acceptance.findings import FAILING, Kind
 from foldwork.acceptance.report import Report as Tested
 from foldwork.acceptance.report import Terms as TestTerms
 from foldwork.acceptance.trees import Changes, content
 from foldwork.backlog.records import Claim, Delivery, Remark, Verdict
 from foldwork.backlog.reports import Report, Result
 from foldwork.backlog.site import Site
-from foldwork.backlog.workspaces.base import Inspection
+from foldwork.backlog.workspaces.base import Conflict, Inspection
 from foldwork.errors import Refusal
 from foldwork.storage.files import make_private
 from foldwork.text import one_line, tr, well_formed
@@ -73,6 +73,19 @@ def run_tests(site: Site, changes: Changes, terms: TestTerms, *, remember: bool)
     scratch = site.workspace("file").scratch / "tests"
     cache = make_private(site.pool.places.private / "runs") if remember else None
     return verification.verify(changes, site.runner, terms, scratch=scratch, cache=cache, progress=site.progress)
+
+
+def check_merge(site: Site, delivery: Delivery, merge: Changes) -> None:
+    """Two pieces of work that each pass the tests may fail them together."""
+    if not delivery.test_command or not merge.files:
+        return
+    terms = site.test_terms(()).model_copy(update={"test_command": delivery.test_command})
+    known = {(remark.kind, remark.test) for remark in delivery.findings}
+    remarks = remarks_of(run_tests(site, merge, terms, remember=True))
+    broken = (remark for remark in remarks if remark.kind in FAILING and (remark.kind, remark.test) not in known)
+    if cause := one_line("; ".join(remark.text() for remark in broken), 500):
+        english = f"With later work, it breaks the tests ({cause})."
+        raise Conflict(tr(english, f"它与之后的改动合并后测试失败（{cause}）。"))
 
 
 def _test(site: Site, claim: Claim, changes: Changes) -> Tested:

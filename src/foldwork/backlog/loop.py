@@ -19,6 +19,7 @@ from foldwork.backlog.records import Claim, Delivery, Run
 from foldwork.backlog.reports import BadReport
 from foldwork.backlog.site import Site
 from foldwork.backlog.state import State
+from foldwork.backlog.workspaces.git import Strayed
 from foldwork.errors import Refusal
 from foldwork.storage.files import stamp
 from foldwork.text import tr
@@ -163,7 +164,11 @@ class Loop:
         try:
             while True:
                 text = claim.report or self._ask(claim, f"{claim.feedback}\nMend that. {prompts.AGAIN}")
-                outcome = self._take_in(claim, text)
+                try:
+                    outcome = self._take_in(claim, text)
+                except Strayed as strayed:  # said once, since work on another branch cannot be parked
+                    text = self._ask(claim, f"{strayed} Switch back, bringing your commits. {prompts.AGAIN}")
+                    outcome = self._take_in(claim, text)
                 if outcome.ending is not Ending.RETRY:
                     return outcome
                 claim = self.pool.read().running or claim
@@ -254,12 +259,15 @@ class Loop:
         if not marker.is_file() or run.request == "halt":
             return
         path = marker.relative_to(self.places.root).as_posix()
-        if claim and self.site.trace(claim).author(self.places.root, path) == "worker":
+        author = self.site.trace(claim).author(self.places.root, path) if claim else "user"
+        if claim and author == "worker":
             state.writes[marker] = None
             english = f"The worker on {claim.item} wrote the STOP marker, which was removed."
             state.report(state.board.say(english, f"{claim.item} 的 worker 写入了 STOP 标记，已移除。"), blame=True)
         else:
             run.request, run.reason = "halt", tr("The STOP marker was set.", "出现了 STOP 标记。")
+            if author == "unclear":  # to ignore the user's would be worse than to heed the worker's
+                run.reason += tr(" If not by you, then by the worker.", "若不是你设置的，则是 worker 所为。")
 
 
 def _run_of(state: State) -> Run:

@@ -10,6 +10,7 @@ from foldwork.backlog.records import Claim, Delivery, Remark
 from foldwork.backlog.rows import Item
 from foldwork.backlog.site import Site
 from foldwork.backlog.state import State
+from foldwork.backlog.workspaces.base import Veto
 from foldwork.backlog.workspaces.git import Diverged
 from foldwork.errors import Refusal
 from foldwork.text import tr
@@ -70,19 +71,18 @@ def set_aside(site: Site, claim: Claim, result: str, conclude: Conclude) -> Deli
     return delivery
 
 
-def put_back(site: Site, id: str) -> Delivery:
+def put_back(site: Site, id: str, veto: Veto | None = None) -> None:
     """Merge an item's parked work into the tree. If that conflicts, nothing changes."""
     delivery = site.pool.read().delivery(id)
     if not delivery or not delivery.parked:
         raise Refusal(tr(f"{id} has no parked work.", f"{id} 没有已搁置的成果。"))
-    commits = site.workspace(delivery.parked.mode).restore(delivery.parked)
+    commits = site.workspace(delivery.parked.mode).restore(delivery.parked, veto)
     restored = delivery.model_copy(update={"parked": None, "commits": commits or delivery.commits})
     with site.pool.edit() as state:
         state.record(id, restored)
         if item := state.board.items.get(id):
             state.board.drop_clause(item, Label.PARKED)
         state.log(id, "RESTORED", delivery.parked.place)
-    return restored
 
 
 def drop_snapshot(state: State, id: str) -> None:

@@ -106,6 +106,9 @@ class Trace:
         quoted = re.compile(rf"['\"\n]{re.escape(text)}['\"\n]")
         return any(span.start - 1 <= around <= span.end and quoted.search(span.text) for span in self._read.spans)
 
+    def has_run(self, pattern: str) -> bool:
+        return any(re.search(pattern, span.text) for span in self._read.spans)
+
     def _span_of(self, file: Path) -> _Span | None:
         changed = _changed(file)
         # Some file systems keep only whole seconds.

@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -23,6 +23,8 @@ from foldwork.text import tr
 
 NOT_IN_SNAPSHOTS = ("venv/", "/dist/", "/build/", "/target/", ".mypy_cache/", ".ruff_cache/", ".tox/", ".DS_Store")
 SECONDS = 300
+Veto = Callable[[Changes], None]
+"""Is shown a merge before the tree is, and may raise `Conflict`."""
 
 
 class Conflict(Refusal):
@@ -79,6 +81,10 @@ class Workspace(ABC):
         """Fix the claim's base."""
 
     @abstractmethod
+    def backdate(self, claim: Claim, revision: str, snapshot: Path, dirty: Sequence[str]) -> None:
+        """Move a new claim's base back to where another tool began the work, if that is still there."""
+
+    @abstractmethod
     def inspect(self, claim: Claim, listed: Collection[str]) -> contextlib.AbstractContextManager[Inspection]:
         """`listed` holds the paths that the worker calls its own."""
 
@@ -91,7 +97,7 @@ class Workspace(ABC):
         """Take saved work out of the tree. May be repeated after a kill, and spares a file that has changed since."""
 
     @abstractmethod
-    def restore(self, parked: Parked) -> list[str]:
+    def restore(self, parked: Parked, veto: Veto | None = None) -> list[str]:
         """Merge parked work into the tree, or raise `Conflict`. Returns the commits that now hold it."""
 
     def foreign_commits(self, claim: Claim) -> list[str]:

@@ -2,13 +2,13 @@
 
 import contextlib
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from foldwork.acceptance.trees import ALWAYS_IGNORED, Changes, changes_since
 from foldwork.backlog.records import Claim, Parked, Remark, Verdict
 from foldwork.backlog.trace import Trace
-from foldwork.backlog.workspaces.base import Conflict, Delivered, Inspection, Workspace, fingerprint, present
+from foldwork.backlog.workspaces.base import Conflict, Delivered, Inspection, Veto, Workspace, fingerprint, present
 from foldwork.backlog.workspaces.repository import Commit, Repository
 from foldwork.errors import Refusal
 from foldwork.text import one_line, tr
@@ -19,6 +19,10 @@ UNFINISHED = ("index.lock", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "re
 
 class Diverged(Refusal):
     """HEAD is no longer the claim's base with commits on top."""
+
+
+class Strayed(Diverged):
+    """The worker itself has changed branches, and so can be told to come back."""
 
 
 class GitWorkspace(Workspace):
@@ -45,6 +49,12 @@ class GitWorkspace(Workspace):
         with self.temporary() as folder:
             claim.dirty = sorted(self._watched(changes_since(claim.base, self.root, self.runner, folder)))
         self.take_snapshot(claim, claim.dirty)
+
+    def backdate(self, claim: Claim, revision: str, snapshot: Path, dirty: Sequence[str]) -> None:
+        if revision and not self.git.attempt("merge-base", "--is-ancestor", revision, claim.base).status:
+            claim.base = self.git.run("rev-parse", revision)
+            claim.dirty = [path for path in claim.dirty if path.startswith(tuple(dirty))]
+            claim.adopted = self.foreign_commits(claim)
 
     def foreign_commits(self, claim: Claim) -> list[str]:
         return [commit.id for commit in self._commits(claim)[1] if not self._is_workers(commit, claim)]
@@ -159,7 +169,7 @@ class GitWorkspace(Workspace):
             self.put(dict.fromkeys(added) | {path: present(snapshot / path) for path in users})
             git.on_paths(tracked - users, folder, "restore", "--worktree")
 
-    def restore(self, parked: Parked) -> list[str]:
+    def restore(self, parked: Parked, veto: Veto | None = None) -> list[str]:
         git = self.git
         head, _ = git.position()
         if not parked.commits:
@@ -177,14 +187,25 @@ class GitWorkspace(Workspace):
                 tip = git.commit_index(
                     index, head, git.run("log", "--reverse", "--format=%B", f"{head}..{tip}", "--"), folder
                 )
+            if veto and tip != parked.commits[-1]:
+                veto(self._foreseen(head, tip, folder))
         if (done := git.attempt("merge", "-q", "--ff-only", "--no-autostash", "--no-overwrite-ignore", tip)).status:
             raise Conflict(one_line(done.stderr, 400))
         return [commit.id for commit in git.commits(head, tip)]
 
+    def _foreseen(self, head: str, tip: str, folder: Path) -> Changes:
+        git, merged = self.git, folder / "merged"
+        git.run("checkout-index", "-a", f"--prefix={merged.as_posix()}/", env=git.index_of(tip, folder))
+        versions = {path: present(merged / path) for path in git.differing(head, tip, folder)}
+        return Delivered.out_of(changes_since(head, self.root, self.runner, folder), versions, versions)
+
     def _commits(self, claim: Claim) -> tuple[str, list[Commit]]:
         head, branch = self.git.position()
-        if branch != claim.branch or self.git.attempt("merge-base", "--is-ancestor", claim.base, head).status:
-            base = f"{claim.branch.removeprefix('refs/heads/')} {claim.base[:8]}"
+        own, other = (name.removeprefix("refs/heads/") for name in (claim.branch, branch))
+        if own != other and Trace(self.places.trace(claim)).has_run(rf"(checkout|switch) .*{re.escape(other)}"):
+            raise Strayed(f"The work on {claim.item} belongs on the branch {own}, but HEAD was switched to {other}.")
+        if own != other or self.git.attempt("merge-base", "--is-ancestor", claim.base, head).status:
+            base = f"{own} {claim.base[:8]}"
             english = f"HEAD no longer builds on the base of {claim.item} ({base})."
             raise Diverged(tr(english, f"HEAD 已不再基于 {claim.item} 的基线（{base}）。"))
         return head, self.git.commits(claim.base, head)

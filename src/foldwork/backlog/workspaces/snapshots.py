@@ -2,7 +2,7 @@
 
 import contextlib
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from foldwork.acceptance.running.copies import remove
@@ -13,6 +13,7 @@ from foldwork.backlog.workspaces.base import (
     Conflict,
     Delivered,
     Inspection,
+    Veto,
     Workspace,
     copy_files,
     fingerprint,
@@ -27,9 +28,12 @@ class SnapshotWorkspace(Workspace):
         self.put({})
 
     def begin(self, claim: Claim) -> None:
-        self.take_snapshot(
-            claim, (path for path in list_files(self.root, self.ignored) if not self.places.is_own(path))
-        )
+        self.take_snapshot(claim, self._files_in(self.root))
+
+    def backdate(self, claim: Claim, revision: str, snapshot: Path, dirty: Sequence[str]) -> None:
+        if snapshot.is_dir():
+            remove(self.places.snapshot(claim))
+            copy_files({path: snapshot / path for path in self._files_in(snapshot)}, self.places.snapshot(claim))
 
     @contextlib.contextmanager
     def inspect(self, claim: Claim, listed: Collection[str]) -> Iterator[Inspection]:
@@ -57,7 +61,7 @@ class SnapshotWorkspace(Workspace):
     def rewind(self, claim: Claim, parked: Parked) -> None:
         self.put({path: present(Path(parked.place, "before", path)) for path in self.still_as_saved(parked)})
 
-    def restore(self, parked: Parked) -> list[str]:
+    def restore(self, parked: Parked, veto: Veto | None = None) -> list[str]:
         versions: dict[str, Path | None] = {}
         clashes = []
         with self.temporary() as folder:
@@ -73,8 +77,13 @@ class SnapshotWorkspace(Workspace):
             if clashes:
                 names = ", ".join(clashes[:10])
                 raise Conflict(tr(f"It conflicts with later changes to {names}.", f"它与 {names} 之后的改动冲突。"))
+            if veto:
+                veto(Delivered.out_of(changes_between(self.root, self.root, self.ignored), versions, versions))
             self.put(versions)
         return []
+
+    def _files_in(self, folder: Path) -> Iterator[str]:
+        return (path for path in list_files(folder, self.ignored) if not self.places.is_own(path))
 
 
 def _merged(before: Path | None, now: Path | None, after: Path | None, target: Path) -> Path | None:

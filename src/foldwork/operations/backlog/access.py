@@ -30,6 +30,7 @@ def site_of(caller: Caller) -> "Site":
         lambda: caller.settings,
         lambda allow: terms_of(caller.settings.acceptance, allow=allow),
         caller.progress,
+        is_in_host=caller.session is not None,
         users_commands_only=caller.is_agent and caller.session is None,
     )
 

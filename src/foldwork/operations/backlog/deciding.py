@@ -2,18 +2,25 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from foldwork.backlog.entry import MAX_TEXT
-from foldwork.backlog.words import Status
+from foldwork.backlog.words import Status, read_id
 from foldwork.errors import Refusal
 from foldwork.operations.backlog.access import check_requester, pool_of, recovered_site_of, site_of
 from foldwork.operations.backlog.reading import Id
 from foldwork.operations.base import Caller, Said, operation
 from foldwork.text import tr
 
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError(tr("must not be empty", "不能为空"))
+    return text
+
+
 Text = Annotated[str, Field(max_length=MAX_TEXT)]
-Needed = Annotated[str, Field(max_length=MAX_TEXT, pattern=r"\S")]
+Needed = Annotated[Text, AfterValidator(_not_blank)]
 
 
 @operation("backlog confirm")
@@ -25,27 +32,16 @@ def confirm(
     gate: Annotated[Text, Field(description="What your review found, for the archive.")] = "",
 ) -> Said:
     """Confirm a delivery and archive its item. Parked work is put back into the tree first."""
-    from foldwork.backlog.approvals import approve
-
     check_requester(caller, f"confirm {id}")
-    id = pool_of(caller).read().board.item(id).id
-    if approve(recovered_site_of(caller), id, conclusion, gate):
-        return Said(tr(f"{id} is confirmed and archived.", f"{id} 已确认并归档。"))
-    return _when_free(id)
+    return _approve(caller, id, conclusion, gate)
 
 
 def review(caller: Caller, id: str, verdict: str) -> Said:
     """Clear the review of a held delivery with `pass`. Any other words reject it."""
     from foldwork.backlog.answers import is_approval
-    from foldwork.backlog.approvals import approve
 
     check_requester(caller, f"accept --id {id} --review pass")
-    if not is_approval(verdict):
-        return reject(caller, id, verdict)
-    id = pool_of(caller).read().board.item(id).id
-    if approve(recovered_site_of(caller), id, None, verdict):
-        return Said(tr(f"{id} has passed. Its dependants can start.", f"{id} 已通过，依赖它的任务可以开始。"))
-    return _when_free(id)
+    return _approve(caller, id, None, verdict) if is_approval(verdict) else reject(caller, id, verdict)
 
 
 @operation("backlog reject")
@@ -67,7 +63,7 @@ def answer(caller: Caller, id: Annotated[Id, Field(description="An item or a blo
     from foldwork.backlog import answers
 
     check_requester(caller, f"answer {id} ANSWER")
-    held = pool_of(caller).read().board.items.get(id.upper())
+    held = pool_of(caller).read().board.items.get(read_id(id) or "")
     if held and held.status is Status.DELIVERED and answers.is_approval(answer):
         return review(caller, id, answer)
     with pool_of(caller).edit() as state:
@@ -113,9 +109,28 @@ def restore(caller: Caller, id: Id) -> Said:
     return Said(tr(english, f"{id} 的成果已放回工作区，下一次认领将以它为基线。"))
 
 
-def _when_free(id: str) -> Said:
-    english = f"{id} is approved. Its parked work is put back as soon as the tree is free, before the next claim."
-    return Said(tr(english, f"{id} 已批准。工作区空闲后、下一次认领之前，会放回其搁置的成果。"))
+def _approve(caller: Caller, id: str, conclusion: str | None, gate: str) -> Said:
+    from foldwork.backlog.approvals import approve
+
+    site = recovered_site_of(caller)
+    state = site.pool.read()
+    if entry := state.archived(read_id(id) or ""):
+        raise Refusal(tr(f"{entry.id} is already confirmed and archived.", f"{entry.id} 此前已确认并归档。"))
+    id = state.board.item(id).id
+    approval = approve(site, id, conclusion, gate)
+    if approval == "waiting":
+        english = f"{id} is approved. Its parked work is put back as soon as the tree is free, before the next claim."
+        return Said(tr(english, f"{id} 已批准。工作区空闲后、下一次认领之前，会放回其搁置的成果。"))
+    if conclusion is None:
+        text = tr(f"{id} has passed. Its dependants can start.", f"{id} 已通过，依赖它的任务可以开始。")
+    else:
+        text = tr(f"{id} is confirmed and archived.", f"{id} 已确认并归档。")
+    if approval == "restored":
+        text += tr(" Its work is back in the tree.", "其成果已放回工作区。")
+    if approval == "restored" and not site.is_in_host:
+        english = " Run the tests: outside DSH's sandbox, it is not tested together with later work."
+        text += tr(english, "请运行测试：在 DSH 沙箱之外，不会将它与之后的改动一起测试。")
+    return Said(text)
 
 
 def _recalled(ids: list[str]) -> str:

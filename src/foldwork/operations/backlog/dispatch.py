@@ -7,11 +7,11 @@ from pydantic import BaseModel, Field
 
 from foldwork.errors import BadArguments
 from foldwork.operations.backlog import adding, deciding, reading, steering, working
-from foldwork.operations.base import AnyOperation, Caller, Operation, Result
+from foldwork.operations.base import AnyOperation, Caller, Operation, Result, Said
 
 Action = Literal[
     "init", "add", "status", "list", "show", "pick", "accept", "confirm", "reject", "answer", "inbox", "merge", "loop",
-    "verify", "audit", "restore", "cancel", "block",
+    "verify", "audit", "restore", "cancel", "block", "help",
 ]  # fmt: skip
 
 VERBS: dict[str, AnyOperation] = {
@@ -34,7 +34,7 @@ class Item(BaseModel, defer_build=True):
 
 def backlog(
     caller: Caller,
-    action: Action,
+    action: Annotated[Action, Field(description="help lists more arguments")],
     id: str = "",
     text: Annotated[str, Field(description="The report, reason, answer or query")] = "",
     items: list[Item] | None = None,
@@ -49,10 +49,12 @@ class _Dispatcher(Operation[..., Result]):
     def invoke(self, caller: Caller, arguments: Mapping[str, Any]) -> Result:
         given = {name: value for name, value in arguments.items() if value not in (None, "", [])}
         action = str(given.pop("action", "")).lower().removeprefix("task_")
+        if action == "help":
+            return _help()
         if action not in VERBS and action in get_args(steering.Step):
             action, given["step"] = "loop", action
         if action not in VERBS:
-            raise BadArguments(f"action must be one of: {', '.join(VERBS)}.")
+            raise BadArguments(f"action must be one of: {', '.join(get_args(Action))}.")
         verb = adding.add_items if action == "add" and "items" in given else VERBS[action]
         if action != "loop":
             given.pop("step", None)
@@ -62,6 +64,13 @@ class _Dispatcher(Operation[..., Result]):
         except BadArguments as bad:
             known = (parameter.name for parameter in verb.parameters if parameter.name not in verb.people_only)
             raise BadArguments(f"{bad}\n{action} takes: {', '.join(known) or 'nothing'}.") from None
+
+
+def _help() -> Said:
+    """The skills' text, since MCP has no skills and DSH offers them only once there is a pool."""
+    from foldwork.backlog.prompts import skill_text
+
+    return Said(f"{skill_text('task-admin')}\n{skill_text('task-loop')}")
 
 
 tool: AnyOperation = _Dispatcher(backlog, None, "backlog", ())
