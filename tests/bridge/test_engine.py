@@ -91,3 +91,9 @@ def test_a_bad_setting_is_told_once_and_the_good_ones_hold(quick):
     quick.turn(*task(quick, "tax"))
     assert line("tax") in quick.turn().text
     assert quick.stderr.count("config.toml: folding.min_span_tokens:") == 1
+
+
+def test_a_slash_command_takes_unquoted_words_as_its_last_argument(quick):
+    reply = quick.command("/backlog add Fix the user's login #2 --priority P1")
+    assert reply["kind"] == "success" and "Fix the user's login #2" in reply["text"]
+    assert quick.command("/backlog status of everything") == {"kind": "error", "text": "Not understood: of everything"}

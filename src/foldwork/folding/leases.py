@@ -11,12 +11,19 @@ TURN_TICKS = 40
 """A new request ends most of the work before it."""
 LEASES = {"view": 30, "edit": 60, "recall": 30, "instruction": math.inf}
 """An edit outlasts one new request, since a follow-up often touches the same lines."""
-UNDER_EDIT_TICKS, SMALL_VIEW_TOKENS = 45, 2500
-"""So do the views of a file edited in a turn's last steps, unless reading it again is cheaper than moving them."""
-CLOSED_TASK_TICKS = 12
-"""An edit in a task that the agent has called finished ends so much sooner."""
 LOG_TICKS = 40
 MAX_PER_FILE = 200
+SMALL_VIEW_TOKENS = 2500
+
+
+def change_at_close(excerpt: Excerpt) -> int:
+    """Ticks added when its task folds, which cannot wait to see what the agent does next.
+
+    Older edits are finished with. The files edited last stay in view, unless reading them again is the cheaper way.
+    """
+    if excerpt.kind == "edit":
+        return -12
+    return 15 if excerpt.changed_at and excerpt.tokens <= SMALL_VIEW_TOKENS else 0
 
 
 class Leases:
@@ -29,8 +36,7 @@ class Leases:
         for path in changed:
             for earlier in self.of_file(path):
                 earlier.changed_at = step.number
-                ticks = UNDER_EDIT_TICKS if earlier.tokens <= SMALL_VIEW_TOKENS else 0
-                earlier.until = max(earlier.until, step.tick + max(LEASES[earlier.kind], ticks))
+                earlier.until = max(earlier.until, step.tick + LEASES[earlier.kind])
         for excerpt in excerpts:
             excerpt.until = step.tick + LEASES[excerpt.kind]
             if excerpt.kind == "instruction" and excerpt.label.startswith("skill "):

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from foldwork.folding import ceiling
+from foldwork.folding.edits import Edit
 from foldwork.folding.folds import Fold
 from foldwork.folding.history import History
 from foldwork.folding.layout import Unit, layout, recent_messages
 from foldwork.folding.pointers import pointer_edits
 from foldwork.folding.prices import prices_for
-from foldwork.folding.rewrite import Edit, Rewrite
+from foldwork.folding.rewrite import Rewrite
 from foldwork.folding.selection import Selection
 from foldwork.folding.tasks import Task
 from foldwork.settings.folding import FoldingSettings

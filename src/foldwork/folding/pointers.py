@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from foldwork.folding.edits import Edit
 from foldwork.folding.folds import POINTER_MARK, is_fold_message, is_pointer, original
 from foldwork.folding.repeats import bare_lines, repeated_runs
-from foldwork.folding.rewrite import Edit
 from foldwork.folding.steps import described, is_bookkeeping
 from foldwork.text import estimate_tokens, one_line, well_formed
 from foldwork.transcript import Message, text_block

@@ -3,10 +3,10 @@
 import itertools
 from dataclasses import replace
 
+from foldwork.folding.edits import Edit
 from foldwork.folding.history import History
 from foldwork.folding.planner import Moment, Situation, plan
 from foldwork.folding.prices import prices_for
-from foldwork.folding.rewrite import Edit
 from foldwork.settings.folding import FoldingSettings
 from foldwork.transcript import FOLDWORK, Message, Transcript, Usage, block_tokens
 

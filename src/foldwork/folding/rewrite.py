@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from foldwork.folding import wording
+from foldwork.folding.edits import Edit
 from foldwork.folding.folds import FORMAT, Fold, original
 from foldwork.folding.layout import Piece, Unit
 from foldwork.folding.repeats import bare_lines, repeated_runs
@@ -14,31 +15,12 @@ from foldwork.folding.selection import Selection
 from foldwork.folding.steps import Excerpt
 from foldwork.folding.tasks import Task
 from foldwork.text import well_formed
-from foldwork.transcript import FOLDWORK, Block, Message, block_tokens, text_block
+from foldwork.transcript import Message, text_block
 
 MIN_REPEAT_LINES = 8
 MIN_NOTICE_TOKENS = 200
 TIER_TITLES = 5
 MAX_NAMED_FOLDS = 20
-
-
-@dataclass
-class Edit:
-    """Put `blocks` in place of `messages`: as a fold's message if there is `data`, else as a result's new content."""
-
-    messages: list[Message]
-    blocks: list[Block] = field(default_factory=list)
-    data: dict[str, Any] | None = None
-
-    @property
-    def freed(self) -> int:
-        return sum(message.tokens for message in self.messages) - sum(map(block_tokens, self.blocks))
-
-    def message(self, number: int) -> Message:
-        """The message that the host will make of it."""
-        if self.data is None:
-            return Message(number, "tool", self.blocks, calls=self.messages[0].calls)
-        return Message(number, "user", self.blocks, FOLDWORK, self.data)
 
 
 @dataclass

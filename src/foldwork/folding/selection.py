@@ -48,8 +48,7 @@ class Selection:
         step = self.history.steps[excerpt.step - 1]
         if excerpt.kind == "instruction" and step.reply.id in self.released:
             return False
-        is_finished = excerpt.kind == "edit" and self.task_of(step) is not None
-        return excerpt.until - leases.CLOSED_TASK_TICKS * is_finished >= self.tick
+        return excerpt.until + (leases.change_at_close(excerpt) if self.task_of(step) else 0) >= self.tick
 
     def keeps_log(self, last_step: int) -> bool:
         return last_step > 0 and self._log_until(last_step) >= self.tick

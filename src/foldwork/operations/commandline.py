@@ -55,7 +55,13 @@ def run_line(verbs: dict[str, AnyOperation], caller: Caller, line: str) -> Resul
     command = typer.main.get_command(app)
     command.add_help_option = False
     try:
-        result: Result = command.invoke(command.make_context(verb, words))
+        context = command.make_context(verb, words, allow_extra_args=True)
+        if context.args:  # nobody quotes in a chat box, so the last argument takes the remaining words
+            positional = [p.name for p in verbs[verb.lower()].parameters if p.kind is not p.KEYWORD_ONLY]
+            if not positional:
+                raise BadArguments(tr("Not understood: ", "无法理解：") + " ".join(context.args))
+            context.params[positional[-1]] = " ".join([str(context.params[positional[-1]]), *context.args])
+        result: Result = command.invoke(context)
     except ClickException as error:
         raise BadArguments(error.format_message()) from None
     return result
