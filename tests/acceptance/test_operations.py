@@ -87,10 +87,16 @@ def test_the_caller_decides_what_counts(tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "named"),
-    [({"base": "nowhere"}, "nowhere"), ({"base": "HEAD", "allow": ["skips"]}, "check-skipped"), ({"base": ""}, "base")],
+    [
+        ({"base": "nowhere"}, "nowhere"),
+        ({"base": "HEAD", "allow": ["skips"]}, "check-skipped"),
+        ({"base": ""}, "base"),
+        ({"base": "HEAD", "test_cmd": ""}, "test_cmd"),
+        ({"base": "HEAD", "sarif": "absent/out.sarif"}, "absent/out.sarif"),
+    ],
 )
 def test_bad_arguments_are_named(tmp_path, arguments, named):
-    with pytest.raises(Refusal, match=named):
+    with pytest.raises(BadArguments, match=named):
         verify.invoke(Caller(tmp_path / "home", Project(tmp_path, TALLY).root), arguments)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,9 @@ from foldwork.settings.acceptance import AcceptanceSettings
 from foldwork.storage.files import make_private
 
 Base = Annotated[str, Field(min_length=1, description="The git revision to compare the working tree with.")]
+Command = Annotated[
+    str | None, Field(min_length=1, description="The shell line that runs the tests. Default: detected.")
+]
 Allow = Annotated[list[str] | None, Field(description="A kind of finding that does not count. May be repeated.")]
 Sarif = Annotated[Path | None, Field(description="Also write the findings to this file, as SARIF.")]
 
@@ -46,21 +50,19 @@ def terms_of(settings: AcceptanceSettings, test_command: str | None = None, allo
     settled = [Kind.TEST_LEFT_OUT] if settings.test_command and test_command in (None, settings.test_command) else []
     return Terms(
         test_command=test_command or settings.test_command or None,
-        allow=_kinds([*settings.allow, *allow, *settled]),
-        review=_kinds(settings.review),
+        allow=[*_kinds(settings.allow, "The setting acceptance.allow"), *_kinds(allow, "allow"), *settled],
+        review=_kinds(settings.review, "The setting acceptance.review"),
         risky_paths=settings.risky_paths,
         timeout=settings.test_timeout_seconds,
         repeats=settings.repeats,
     )
 
 
-def _kinds(names: Sequence[str]) -> list[Kind]:
-    try:
-        return [Kind(name.strip().lower()) for listed in names for name in listed.split(",")]
-    except ValueError as error:
-        raise BadArguments(
-            f"{error} of finding. Use one of: {', '.join(Kind)}.".replace("valid Kind", "kind")
-        ) from None
+def _kinds(names: Sequence[str], origin: str) -> list[Kind]:
+    words = [name.strip().lower() for listed in names for name in listed.split(",")]
+    if unknown := [word for word in words if word not in list(Kind)]:
+        raise BadArguments(f"{origin}: {unknown[0]!r} is no kind of finding. Use one of: {', '.join(Kind)}.")
+    return list(map(Kind, words))
 
 
 @operation("verify", tool="verify", people_only=("test_cmd", "allow", "timeout", "sarif"))
@@ -68,7 +70,7 @@ def verify(
     caller: Caller,
     *,
     base: Base,
-    test_cmd: Annotated[str | None, Field(description="The shell line that runs the tests. Default: detected.")] = None,
+    test_cmd: Command = None,
     allow: Allow = None,
     timeout: Annotated[float | None, Field(gt=0, description="Seconds for one test run.")] = None,
     sarif: Sarif = None,
@@ -78,6 +80,7 @@ def verify(
     Exits with 0 for pass, 1 for fail and 3 for review.
     """
     terms = terms_of(caller.settings.acceptance, test_cmd, allow or ())
+    sarif = _sarif_file(caller, sarif)
     if caller.is_agent and not terms.test_command:
         raise Refusal(
             "For an agent, verify runs only a command that the user has set. Ask the user to run "
@@ -100,7 +103,7 @@ def verify(
             folder=folder,
             progress=caller.progress,
         )
-    return _delivered(caller, report, sarif)
+    return _delivered(report, sarif)
 
 
 @operation("audit", tool="audit", people_only=("allow", "sarif"))
@@ -110,18 +113,23 @@ def audit(caller: Caller, *, base: Base, allow: Allow = None, sarif: Sarif = Non
     Exits with 0 for pass and 3 for review.
     """
     terms = terms_of(caller.settings.acceptance, allow=allow or ())
+    sarif = _sarif_file(caller, sarif)
     with _changes(caller, base) as (changes, _):
-        return _delivered(caller, verification.audit(changes, terms), sarif)
+        return _delivered(verification.audit(changes, terms), sarif)
 
 
 @contextlib.contextmanager
 def _changes(caller: Caller, base: str) -> Iterator[tuple[Changes, Path]]:
     root = checkout_root(caller.cwd)
     with tempfile.TemporaryDirectory(prefix="foldwork-", ignore_cleanup_errors=True) as scratch:
-        if not caller.is_agent and base.startswith((".", "/")) and (caller.cwd / base).is_dir():
-            yield changes_between((caller.cwd / base).resolve(), root), Path(scratch)
-        else:
-            yield changes_since(base, root, caller.runner, Path(scratch)), Path(scratch)
+        try:
+            if not caller.is_agent and base.startswith((".", "/")) and (caller.cwd / base).is_dir():
+                changes = changes_between((caller.cwd / base).resolve(), root)
+            else:
+                changes = changes_since(base, root, caller.runner, Path(scratch))
+        except Refusal as refusal:  # with status 1, CI would take it for a failed delivery
+            raise BadArguments(str(refusal)) from refusal
+        yield changes, Path(scratch)
 
 
 def _writable(folder: Path) -> Path | None:
@@ -132,7 +140,15 @@ def _writable(folder: Path) -> Path | None:
     return None
 
 
-def _delivered(caller: Caller, report: Report, sarif: Path | None) -> Judged:
+def _sarif_file(caller: Caller, sarif: Path | None) -> Path | None:
+    """Checked before the work, so that a long run is not lost to a typo."""
+    file = sarif and caller.cwd / sarif
+    if file and (file.is_dir() or not file.parent.is_dir() or not os.access(file.parent, os.W_OK)):
+        raise BadArguments(f"The SARIF file {sarif} cannot be written. Name a file in a folder that exists.")
+    return file
+
+
+def _delivered(report: Report, sarif: Path | None) -> Judged:
     if sarif:
-        (caller.cwd / sarif).write_text(json.dumps(as_sarif(report), indent=2) + "\n", "utf-8")
+        sarif.write_text(json.dumps(as_sarif(report), indent=2) + "\n", "utf-8")
     return Judged(report)
