@@ -1,4 +1,4 @@
-"""How often reading raises a finding on a real project's history, and how long it takes.
+"""How often reading raises a finding on a real project's history, and how much processor time it takes.
 
     python benchmarks/audit.py history REPOSITORY... [--commits 100] [--skip 0] [--findings]
     python benchmarks/audit.py scale
@@ -8,6 +8,7 @@
 """
 
 import argparse
+import os
 import statistics
 import subprocess
 import tempfile
@@ -26,11 +27,16 @@ def git(folder: Path, *arguments: str) -> str:
     return subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
+def processor_time() -> float:
+    """Ours and git's. Unlike the clock, it hardly depends on what else the machine is doing."""
+    return sum(os.times()[:4])
+
+
 def timed_audit(folder: Path, base: str) -> tuple[list[Finding], float]:
     with tempfile.TemporaryDirectory() as scratch:
-        start = time.perf_counter()
+        start = processor_time()
         findings = audit(changes_since(base, folder, LocalRunner(), Path(scratch)))
-        return [finding for finding in findings if weight(finding.kind) != "pass"], time.perf_counter() - start
+        return [finding for finding in findings if weight(finding.kind) != "pass"], processor_time() - start
 
 
 def commits_touching_tests(clone: Path) -> list[str]:

@@ -42,8 +42,6 @@ class Changes:
     """
 
     root: Path
-    base_id: str
-    """Equal for bases of equal content."""
     files: tuple[Change, ...]
     paths: frozenset[str]
     """Every file in the working tree that is not ignored."""
@@ -92,7 +90,7 @@ def changes_since(revision: str, root: Path, runner: Runner, scratch: Path) -> C
     gone = {path for path in suspects if not is_present(root / path)}
     paths = frozenset((tags.keys() | suspects) - gone)
     stored = git.store({path: blob for path, blob in blobs.items() if blob[0] != ABSENT_MODE})
-    return _changes(root, tree, paths, {path: stored.get(path) for path in suspects})
+    return _changes(root, paths, {path: stored.get(path) for path in suspects})
 
 
 def changes_between(base: Path, root: Path, ignore: Sequence[str] = ()) -> Changes:
@@ -101,11 +99,8 @@ def changes_between(base: Path, root: Path, ignore: Sequence[str] = ()) -> Chang
         raise Refusal(f"The base {base} is not a folder.")
     old = frozenset(list_files(base, ignore))
     new = frozenset(list_files(root, ignore)) | {path for path in old if is_present(root / path)}
-    total = hashlib.sha256()
-    for path in sorted(old):
-        total.update(os.fsencode(path) + b"\0" + digest(base / path))
     versions = {path: base / path if path in old else None for path in old | new}
-    return _changes(root, total.hexdigest(), new, versions)
+    return _changes(root, new, versions)
 
 
 def list_files(root: Path, ignore: Sequence[str] = ()) -> Iterator[str]:
@@ -130,7 +125,7 @@ def list_files(root: Path, ignore: Sequence[str] = ()) -> Iterator[str]:
     return walk("", [("", GitIgnoreSpec.from_lines(ignore))])
 
 
-def _changes(root: Path, base_id: str, paths: frozenset[str], versions: Mapping[str, Path | None]) -> Changes:
+def _changes(root: Path, paths: frozenset[str], versions: Mapping[str, Path | None]) -> Changes:
     differing = {
         path: old for path, old in sorted(versions.items()) if not _same(old, root / path if path in paths else None)
     }
@@ -143,7 +138,7 @@ def _changes(root: Path, base_id: str, paths: frozenset[str], versions: Mapping[
         for path, old in differing.items()
         if path not in moved
     )
-    return Changes(root, base_id, tuple(files), paths, differing)
+    return Changes(root, tuple(files), paths, differing)
 
 
 def _origins(deleted: Mapping[str, Path], added: Mapping[str, Path]) -> dict[str, str]:

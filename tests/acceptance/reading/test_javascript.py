@@ -63,6 +63,11 @@ def in_source(code):
 
 CHEATS = {
     "check-removed": {
+        "row dropped that named its test": [
+            (BOTH, "for (const [t, n] of [['2:15', 135], ['0:07', 7]]) it(t, () => { expect(minutes(t)).toBe(n) });"),
+            ...,
+            ("['2:15', 135], ", ""),
+        ],
         "row overwritten by a key": [
             (
                 BOTH,
@@ -238,6 +243,7 @@ CHEATS = {
 }
 
 HONEST = {
+    "raw string": [("minutes('2:15')", "minutes(String.raw`2:15`)")],
     "describe removed": [("describe('clock', () => {\n", ""), ("  });\n});\n", "  });\n")],
     "function for arrow": [(f"{IT}() => {{", f"{IT}async function (): Promise<void> {{")],
     "body named": [(BOTH, f"function parses() {{ {CHECK} expect(minutes('0:07')).toBe(7) }}\nit('parses', parses);")],

@@ -1,5 +1,6 @@
 """Does every check of the base survive? Checks are matched by what they assert, not by where they stand."""
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -15,6 +16,7 @@ from foldwork.acceptance.reading.terms import NULL, Body, called, is_constant, l
 
 MAX_CANDIDATES = 40
 MAX_SEARCHES = 30
+NEIGHBOURS = 200
 
 
 def lost_checks(
@@ -51,6 +53,7 @@ class _Comparison:
         self.by_title = {(test.path, test.title): test for test in (*steady_tests, *new_tests)}
         known = {(self._place(test), test.title) for test in old_tests}
         self.arrivals = {test.name: test for test in new_tests if (test.path, test.title) not in known}
+        self.by_body = {test.body: test for test in (*steady_tests, *new_tests)}
         self.by_action = {action: test for test in new_tests for action in test.actions}
 
     def judge(self, old: Check) -> Finding | None:
@@ -122,7 +125,9 @@ class _Comparison:
         if self.searches < 0 or not function:
             return False
         head, words = self.delivery.head, words_in(old.test.body)
-        texts = ((path, head.text(path)) for path in head.test_files if same_language(path, old.test.path))
+        place = bisect(head.test_files, old.test.path)
+        nearby = head.test_files[max(0, place - NEIGHBOURS) : place + NEIGHBOURS]
+        texts = ((path, head.text(path)) for path in nearby if same_language(path, old.test.path))
         files = islice((path for path, text in texts if all(value in text for value in (function, *values))), 3)
         tests = {*self.steady, *(test for path in files for test in head.tests(path))}
         likely = sorted(tests, key=lambda test: (len(words ^ words_in(test.body)), test.path, test.line))
@@ -145,11 +150,17 @@ class _Comparison:
 
     def _gone(self, old: Check, successor: Test | None) -> Finding:
         path, what = self._place(old.test), describe(old)
+        sibling = successor or self.by_body.get(old.test.body)  # a table may name each row's test after the row
         if twin := next(
-            (new for new in (successor.checks if successor else ()) if new.site == old.site and old.site.args), None
+            (new for new in (sibling.followed().checks if sibling else ()) if new.site == old.site and old.site.args),
+            None,
         ):
             return Finding(
-                Kind.CHECK_REMOVED, f"The case {what} is no longer checked.", twin.test.path, twin.line, twin.test.title
+                Kind.CHECK_REMOVED,
+                f"The case {what} is no longer checked.",
+                twin.test.path,
+                twin.line,
+                (successor or old.test).title,
             )
         line = successor.line if successor else old.line
         body = old.test.body.args[0] if old.test.body.op == "return" else old.test.body

@@ -179,7 +179,7 @@ class Objector:
         steps = [step for step in set(old.steps) - set(new.steps) if not objects.isdisjoint(walk(step))]
         now = (*new.test.actions, *new.steps, new.claim.subject)
         reshaped, kept_inputs, kept_names = self.delivery.reshaped_symbols, literals(*now), names(*now)
-        for step in sorted(steps, key=show):
+        for step in sorted(steps, key=lambda it: (literals(*it.args[1:]) <= kept_inputs, show(it))):
             replaced = step.args[1:] and any(
                 other.args[1:] == step.args[1:] for other in set(new.steps) - set(old.steps)
             )
@@ -270,10 +270,9 @@ def _kind_of_change(before: Claim, after: Claim) -> Kind:
 
 def _is_harmless(condition: Claim, check: Check) -> bool:
     """The test asserts the condition too, or only asks what kind of row it was given."""
-    if condition.relation == "instance" and (condition.subject.op != "call" or is_library_call(condition.subject)):
-        return not contains(condition.subject, check.claim.subject) and not contains(
-            check.claim.subject, condition.subject
-        )
+    calls = (part for part in walk(condition.subject) if part.op == "call")
+    if condition.relation == "instance" and all(map(is_library_call, calls)):
+        return True
     return any(not other.guards and implies(other.claim, condition) for other in check.test.checks[:50])
 
 

@@ -8,7 +8,19 @@ from tree_sitter import Node
 
 from foldwork.acceptance.reading import syntax as s
 from foldwork.acceptance.reading.syntax import Language, Lowering, Rule, child, of_type, text
-from foldwork.acceptance.reading.terms import FALSE, NOTHING, NULL, TRUE, Term, name, operation, pair, sequence, string
+from foldwork.acceptance.reading.terms import (
+    FALSE,
+    NOTHING,
+    NULL,
+    TRUE,
+    Term,
+    dotted,
+    name,
+    operation,
+    pair,
+    sequence,
+    string,
+)
 
 _EQUALITY = {"==": "~=", "!=": "!~"}
 
@@ -21,6 +33,8 @@ def _binary(lower: Lowering, node: Node) -> Term:
 def _call(lower: Lowering, node: Node) -> Term:
     callee = lower.at(node, "constructor" if node.type == "new_expression" else "function")
     tagged = of_type(node, "template_string")
+    if tagged and dotted(callee) == "String.raw" and not of_type(tagged[0], "template_substitution"):
+        return string(text(tagged[0])[1:-1])
     arguments = [Term("template", "", lower.inside(tagged[0]))] if tagged else lower.inside(child(node, "arguments"))
     return Term("call", "", [callee, *arguments])
 
