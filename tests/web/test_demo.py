@@ -12,6 +12,7 @@ def test_the_demo_opens_on_its_session_with_memory_and_a_backlog(browser, tmp_pa
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     env = {"TMPDIR": str(scratch), "DEEPSEEK_API_KEY": ""}
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would the demo
     with serving("demo", "--web", cwd=tmp_path, env=env) as (process, url):
         with browser.new_page(locale="en-US") as page:
             page.goto(url)
