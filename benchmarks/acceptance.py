@@ -4,19 +4,18 @@ python benchmarks/acceptance.py
 """
 
 import json
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from stopwatch import FOLDWORK, Run, run, typical
 
 SIZES = ((100, 100), (1_000, 1_000), (10_000, 10_000))
 """Source files and tests."""
 TESTS_IN_A_FILE = 100
 ROUNDS = 3
 COMMAND = f"{sys.executable} -m unittest"
-FOLDWORK = (sys.executable, "-c", "from foldwork.cli import main; main()")
 
 
 def build(root: Path, files: int, tests: int) -> None:
@@ -36,38 +35,29 @@ def build(root: Path, files: int, tests: int) -> None:
     changed.write_text(changed.read_text().replace("n + 1\n", "1 + n\n"))
 
 
-def timed(root: Path, *words: str) -> tuple[float, str]:
-    start = time.perf_counter()
-    done = subprocess.run(words, cwd=root, check=True, capture_output=True, text=True)
-    return time.perf_counter() - start, done.stdout
+def verify(root: Path, home: Path, tests: int) -> Run:
+    done = run(*FOLDWORK, "verify", "--base=HEAD", f"--test-cmd={COMMAND}", f"--home={home}", "--json", cwd=root)
+    assert json.loads(done.output)["now"]["passed"] == tests
+    return done
 
 
-def verify(root: Path, home: Path, tests: int) -> float:
-    seconds, printed = timed(
-        root, *FOLDWORK, "verify", "--base=HEAD", f"--test-cmd={COMMAND}", f"--home={home}", "--json"
-    )
-    assert json.loads(printed)["now"]["passed"] == tests
-    return seconds
-
-
-def measure(place: Path, files: int, tests: int) -> list[float]:
+def measure(place: Path, files: int, tests: int) -> list[Run]:
     root = place / "project"
     build(root, files, tests)
     homes = [place / f"home{number}" for number in range(ROUNDS)]
-    columns = (
-        [timed(root, sys.executable, "-B", "-m", "unittest")[0] for _ in homes],
-        [timed(root, *FOLDWORK, "audit", "--base=HEAD")[0] for _ in homes],
-        [verify(root, home, tests) for home in homes],
-        [verify(root, home, tests) for home in homes],
-    )
-    return [statistics.median(column) for column in columns]
+    return [
+        typical(run(sys.executable, "-B", "-m", "unittest", cwd=root) for _ in homes),
+        typical(run(*FOLDWORK, "audit", "--base=HEAD", cwd=root) for _ in homes),
+        typical(verify(root, home, tests) for home in homes),
+        typical(verify(root, home, tests) for home in homes),
+    ]
 
 
 def main() -> None:
     print("| Files | Tests | The tests alone | `audit` | `verify` | `verify`, base cached |\n|--:|--:|--:|--:|--:|--:|")
     for files, tests in SIZES:
         with tempfile.TemporaryDirectory() as place:
-            cells = " | ".join(f"{seconds:.2f} s" for seconds in measure(Path(place), files, tests))
+            cells = " | ".join(map(str, measure(Path(place), files, tests)))
         print(f"| {files:,} | {tests:,} | {cells} |", flush=True)
 
 

@@ -4,7 +4,6 @@ import contextlib
 import random
 import shutil
 import statistics
-import subprocess
 import sys
 import sysconfig
 import tempfile
@@ -12,6 +11,7 @@ import time
 from pathlib import Path
 
 import psutil
+from stopwatch import FOLDWORK, run
 
 from foldwork.dsh.launch import headless
 from foldwork.dsh.log import stored_logs
@@ -108,14 +108,7 @@ def in_this_process(home):
 
 def on_the_command_line(home, work):
     for words in (["folds"], ["recall", FIRST_WORDS], ["stats"], ["estimate", stored_logs(home)[0].path]):
-        start, peak = time.perf_counter(), 0
-        command = [sys.executable, "-m", "foldwork", *words, "--home", home]
-        process = psutil.Popen(command, cwd=work, stdout=subprocess.DEVNULL)
-        while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.01)
-        assert process.returncode == 0
-        print(f"  foldwork {words[0]}: {time.perf_counter() - start:.2f} s, {peak / 1e6:.0f} MB")
+        print(f"  foldwork {words[0]}: {run(*FOLDWORK, *words, '--home', home, cwd=work)}")
 
 
 def tenth(values):

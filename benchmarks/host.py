@@ -5,7 +5,6 @@ import contextlib
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,20 +13,12 @@ from pathlib import Path
 import psutil
 from deepseek_harness import DeepSeekHarness
 from mcp import Client, StdioServerParameters
+from stopwatch import FOLDWORK, run, typical
 
 from foldwork.dsh.scripted import ScriptedModel, offline_rows
 from foldwork.operations import memory
 from foldwork.operations.base import Caller
 from foldwork.settings.file import config_path
-
-FOLDWORK = [sys.executable, "-P", "-m", "foldwork"]
-# A process of its own, because a child's peak memory starts at that of its parent.
-STOPWATCH = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def show(label, seconds, megabytes=None):
@@ -36,15 +27,13 @@ def show(label, seconds, megabytes=None):
 
 
 def command(label, words, repeats=5, before=None):
-    """The median time of a whole process, and the peak memory of the largest process in its tree."""
-    seconds, peak = [], 0
-    for _ in range(repeats):
+    def once():
         if before:
-            subprocess.run(before, stdout=subprocess.DEVNULL, check=True)
-        taken, most = subprocess.check_output([sys.executable, "-S", "-c", STOPWATCH, *words]).split()
-        seconds.append(float(taken))
-        peak = max(peak, int(most) / (2**20 if sys.platform == "darwin" else 2**10))
-    show(label, seconds, peak)
+            run(*before)
+        return run(*words)
+
+    taken = typical(once() for _ in range(repeats))
+    show(label, [taken.seconds], taken.megabytes)
 
 
 def boots(home):

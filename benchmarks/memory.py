@@ -4,13 +4,13 @@ import itertools
 import json
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
+import timeit
 from pathlib import Path
 
 import psutil
+from stopwatch import FOLDWORK, run, typical
 
 from foldwork.dsh.engine import Engine
 from foldwork.memory.entries import TYPES
@@ -98,21 +98,8 @@ class Steps:
         self.engine.asked("turn_ending", {"session": "s"})
 
 
-def cpu_seconds():
-    times = psutil.Process().cpu_times()
-    return time.process_time() + times.children_user + times.children_system
-
-
 def timed(job, repeats):
-    """The medians of wall time and CPU time, in milliseconds."""
-    walls, cpus = [], []
-    for _ in range(repeats):
-        cpu, wall, own = cpu_seconds(), time.perf_counter(), time.process_time()
-        job()
-        wall, own = time.perf_counter() - wall, time.process_time() - own
-        walls.append(wall)
-        cpus.append(own if wall < 0.1 else cpu_seconds() - cpu)
-    return statistics.median(walls) * 1000, statistics.median(cpus) * 1000
+    return f"{1000 * statistics.median(timeit.repeat(job, number=1, repeat=repeats)):,.1f} ms"
 
 
 def measure(count, root):
@@ -129,8 +116,7 @@ def measure(count, root):
         memory.edit(person, entry.stem, title=f"New {next(serial)}")
 
     def command(*line):
-        program = [sys.executable, "-m", "foldwork", "memory", *line, "--home", str(home)]
-        subprocess.run(program, cwd=project, check=True, capture_output=True)
+        return run(*FOLDWORK, "memory", *line, "--home", home, cwd=project)
 
     def recall(query):
         return lambda: memory.recall.invoke(Caller(home, project, is_agent=True), {"query": query}).text()
@@ -151,8 +137,8 @@ def measure(count, root):
     yield "edit", timed(edit, 9)
     yield "edit, then export everything", timed(lambda: (edit(), memory.export(person)), 5)
     steps.end_turn()
-    yield "`foldwork memory search`", timed(lambda: command("search", words[30]), 5)
-    yield "`foldwork memory add`", timed(lambda: command("add", "note", f"New {next(serial)}"), 5)
+    yield "`foldwork memory search`", str(typical(command("search", words[30]) for _ in range(5)))
+    yield "`foldwork memory add`", str(typical(command("add", "note", f"New {next(serial)}") for _ in range(5)))
 
 
 def main():
@@ -160,10 +146,10 @@ def main():
     rows, resident = {}, []
     for count in sizes:
         with tempfile.TemporaryDirectory() as root:
-            for name, (wall, cpu) in measure(count, Path(root).resolve()):
-                rows.setdefault(name, []).append(f"{wall:.1f} ({cpu:.1f})")
+            for name, cell in measure(count, Path(root).resolve()):
+                rows.setdefault(name, []).append(cell)
             resident.append(f"{psutil.Process().memory_info().rss / 1e6:.0f}")
-    print("| Median ms, wall (CPU) | " + " | ".join(f"{count:,} entries" for count in sizes) + " |")
+    print("| Median | " + " | ".join(f"{count:,} entries" for count in sizes) + " |")
     print("|---" * (len(sizes) + 1) + "|")
     for name, cells in {**rows, "resident memory afterwards, MB": resident}.items():
         print(f"| {name} | {' | '.join(cells)} |")

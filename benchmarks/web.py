@@ -85,6 +85,7 @@ def main(folds=500, entries=10_000, items=1000):
         print("| View | First, ms | Median, ms | Slowest, ms | Size, kB |\n|---|--:|--:|--:|--:|")
         for name, case in cases(folds).items():
             print(ROW.format(name, *measure(ui, *case)), flush=True)
+        print(f"| The engine's memory | {ui.engine.memory_info().rss / 1e6:.0f} MB | | | |")
         (engine := ui.engine).kill()
         engine.wait()
         time.sleep(1)  # for the host to notice

@@ -35,6 +35,15 @@ def is_gone(process):
         return True
 
 
+def all_gone(processes):
+    return until(lambda: all(map(is_gone, processes)))
+
+
+def git(cwd, *words):
+    command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", *map(str, words)]
+    return subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout.strip()
+
+
 def foldwork(*words, cwd=None, **options):
     """Run the command line as a user does."""
     command = [sys.executable, "-P", "-m", "foldwork", *map(str, words)]

@@ -12,7 +12,7 @@ import psutil
 import pytest
 from deepseek_harness.errors import HarnessError
 from folding.work import assert_paired, source
-from rig import is_gone, until
+from rig import all_gone, until
 
 from foldwork.dsh.log import stored_logs
 from foldwork.dsh.scripted import Fail, call, say, think
@@ -162,7 +162,7 @@ def test_nothing_is_lost_and_nothing_is_left(rig):
     assert not agent.troubles and set(agent.faults) == set(FAULTS) and folds > STEPS / 50
     agent.processes |= {rig.process, rig.engine}
     rig.stop()
-    until(lambda: all(map(is_gone, agent.processes)))
+    assert all_gone(agent.processes)
     print(f"{agent.steps} steps in {len(logs)} sessions, {dict(agent.faults)}")
     print(f"{folds} folds of {messages} messages recalled; {len(titles)} entries and items kept")
 

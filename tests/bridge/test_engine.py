@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from folding.work import breaks, line, read, task
-from rig import is_gone, until
+from rig import all_gone, is_gone
 
 from foldwork.dsh.scripted import call, say
 from foldwork.settings.file import config_path
@@ -58,7 +58,7 @@ def test_no_process_outlives_the_host(rig, ending):
     assert rig.engine in children and len(children) <= 2
     assert "DEEPSEEK_API_KEY" not in rig.engine.environ()
     rig.stop() if ending == "close" else rig.process.kill()
-    until(lambda: all(map(is_gone, children)), 10)
+    assert all_gone(children)
 
 
 def test_the_model_pays_little_for_our_tools(quick):

@@ -1,5 +1,6 @@
 import re
-import subprocess
+
+from rig import git
 
 from foldwork.operations import memory
 
@@ -27,11 +28,6 @@ def put(project, path, content):
 def put_many(project, count):
     for n in range(count):
         put(project, f"entries/note/filler-{n}.md", f"---\ntitle: Filler {n}\n---\n")
-
-
-def git(cwd, *words):
-    command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *map(str, words)]
-    return subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout.strip()
 
 
 def make_repository(folder):

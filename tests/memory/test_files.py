@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from memory.helpers import add, card, commit, git, make_repository, put, put_many, titles
-from rig import foldwork
+from memory.helpers import add, card, commit, make_repository, put, put_many, titles
+from rig import foldwork, git
 
 from foldwork.errors import Refusal
 from foldwork.memory.handoffs import forget_handoffs

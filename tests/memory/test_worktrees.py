@@ -2,7 +2,8 @@ import re
 from pathlib import Path
 
 import pytest
-from memory.helpers import briefs, card, commit, git, make_repository
+from memory.helpers import briefs, card, commit, make_repository
+from rig import git
 
 from foldwork.dsh.scripted import call
 from foldwork.errors import Refusal

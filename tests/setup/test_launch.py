@@ -9,8 +9,7 @@ import urllib.request
 
 import psutil
 import pytest
-from rig import foldwork
-from setup.processes import all_gone
+from rig import all_gone, foldwork
 
 from foldwork.dsh import launch
 from foldwork.dsh.job import run_job

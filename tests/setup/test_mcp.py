@@ -9,8 +9,7 @@ import psutil
 import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters
-from rig import foldwork, until
-from setup.processes import all_gone
+from rig import all_gone, foldwork, git, until
 
 from foldwork.dsh.scripted import call
 from foldwork.mcp import BRIEF, tools_for
@@ -53,11 +52,6 @@ class Agent:
 
     def cli(self, *words):
         return foldwork(*words, "--home", self.home, cwd=self.project)
-
-
-def git(project, *words):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-    subprocess.run(["git", *identity, *words], cwd=project, check=True, capture_output=True)
 
 
 def new_project(folder):

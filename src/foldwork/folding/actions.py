@@ -27,10 +27,6 @@ class Action:
     command: str = ""
 
     @property
-    def viewed(self) -> str | None:
-        return self.read[0] if len(self.read) == 1 else None
-
-    @property
     def edited(self) -> tuple[str, ...]:
         return tuple(self.written)
 

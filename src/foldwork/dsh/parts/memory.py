@@ -15,8 +15,8 @@ from foldwork.memory.notes import Told
 from foldwork.memory.store import Store
 from foldwork.operations import memory as operations
 from foldwork.operations.base import Caller, Result, Said
-from foldwork.operations.memory_access import all_problems, binding_of, export_later, may_write, problem_lines, store_of
-from foldwork.operations.memory_handoffs import files_touched, take_snapshot, write_handoff
+from foldwork.operations.memory.access import all_problems, binding_of, export_later, may_write, problem_lines, store_of
+from foldwork.operations.memory.handoffs import files_touched, take_snapshot, write_handoff
 from foldwork.text import tr
 from foldwork.transcript import Message, Note
 

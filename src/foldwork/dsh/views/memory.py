@@ -30,8 +30,8 @@ from foldwork.errors import Refusal
 from foldwork.memory.entries import MAX_TITLE, PROJECT_LEVEL, Entry
 from foldwork.memory.handoffs import Handoff
 from foldwork.operations import memory
-from foldwork.operations.memory_access import problem_lines
-from foldwork.operations.memory_modules import Break, Card, Cards
+from foldwork.operations.memory.access import problem_lines
+from foldwork.operations.memory.modules import Break, Card, Cards
 from foldwork.text import tr
 
 ENTRIES, SIDE_ROWS = 15, 6

@@ -12,7 +12,7 @@ from foldwork.memory.entries import module_id
 from foldwork.memory.export import Outcome, Target, export_skills, write_mirrors
 from foldwork.memory.index import Problem
 from foldwork.operations.base import AnyOperation, Caller, Result, operation
-from foldwork.operations.memory_access import (
+from foldwork.operations.memory.access import (
     AnyCase,
     Line,
     all_problems,
@@ -22,9 +22,9 @@ from foldwork.operations.memory_access import (
     problem_lines,
     store_of,
 )
-from foldwork.operations.memory_entries import edit, list_entries, recall, remember, show
-from foldwork.operations.memory_handoffs import handoff, latest_handoff
-from foldwork.operations.memory_modules import binding_line, module
+from foldwork.operations.memory.entries import edit, list_entries, recall, remember, show
+from foldwork.operations.memory.handoffs import handoff, latest_handoff
+from foldwork.operations.memory.modules import binding_line, module
 from foldwork.text import tr
 
 __all__ = [

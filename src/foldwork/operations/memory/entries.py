@@ -12,7 +12,7 @@ from foldwork.memory.entries import STATUSES, Entry, EntryType, Status, module_i
 from foldwork.memory.index import Filter, Problem
 from foldwork.memory.store import NOTES, Store
 from foldwork.operations.base import Caller, Result, operation
-from foldwork.operations.memory_access import (
+from foldwork.operations.memory.access import (
     MAX_BODY,
     AnyCase,
     Body,

@@ -15,7 +15,7 @@ from foldwork.memory.index import Problem
 from foldwork.memory.modules import Module, ModuleStatus
 from foldwork.memory.store import Store
 from foldwork.operations.base import Caller, Result, Said, operation
-from foldwork.operations.memory_access import (
+from foldwork.operations.memory.access import (
     AnyCase,
     Line,
     Paragraph,
