@@ -1,4 +1,5 @@
 import pytest
+
 from web.browsing import chromium, web_ui
 
 

@@ -2,9 +2,9 @@ import re
 
 import pytest
 from playwright.sync_api import expect
-from web.browsing import MARKUP, button, region, row
 
 from foldwork.operations import memory
+from web.browsing import MARKUP, button, region, row
 
 pytestmark = pytest.mark.needs("chromium")
 
