@@ -4,7 +4,6 @@ import filecmp
 import hashlib
 import os
 import shlex
-import shutil
 import subprocess
 import tempfile
 from collections import Counter, defaultdict
@@ -190,16 +189,6 @@ def _same(old: Path | None, new: Path | None) -> bool:
 
 def is_present(file: Path) -> bool:
     return file.is_symlink() or file.is_file()
-
-
-def copy_file(source: Path | None, target: Path) -> None:
-    if source is None or not os.path.lexists(source):
-        return
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if is_present(source):
-        shutil.copy2(source, target, follow_symlinks=False)
-    elif source.is_dir():  # a submodule
-        shutil.copytree(source, target, symlinks=True, ignore=shutil.ignore_patterns(".git"))
 
 
 class _Git:
