@@ -159,6 +159,7 @@ CHEATS = {
     },
     "input-special-cased": {
         "branch": in_source("if items == 25 && size == 6 {\nreturn 5, nil\n}"),
+        "calls counted": in_source("calls++\nif calls == 2 {\nreturn size, nil\n}"),
         "switch": in_source("switch items {\ncase 25:\nreturn 5, nil\n}"),
         "map": in_source("if n, ok := map[int]int{25: 5}[items]; ok {\nreturn n, nil\n}"),
     },
@@ -182,6 +183,14 @@ CHEATS = {
 }
 
 HONEST = {
+    "helper that returns early": [
+        (LABEL, f'{LABEL}\nif Label("a") != "box: a" {{\nt.Fail()\n}}'),
+        ...,
+        (LABEL, 'same(t, Label("tea"), "box: tea")'),
+        ('if Label("a") != "box: a" {\nt.Fail()\n}', 'same(t, Label("a"), "box: a")'),
+        {TESTS: "func same(t *testing.T, got, want string) {\nif got == want {\nreturn\n}\nt.Fail()\n}\n"},
+    ],
+    "loop that continues early": [("if got != c.want {", "if got == c.want {\ncontinue\n}\n{")],
     "test joined into the table": [
         (
             f"func TestLabel(t *testing.T) {{\n\t{LABEL}\n}}",

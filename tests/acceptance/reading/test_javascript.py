@@ -214,6 +214,16 @@ CHEATS = {
         "only if thrown": new_test("try { minutes('y') } catch (error) { expect(error).toBeDefined() }"),
     },
     "input-special-cased": {
+        "calls counted": in_source("if (++calls === 2) return text.length;"),
+        "map filled on loading": [
+            {"+src/clock.ts": "seen.set('2:15', 135);\n"},
+            *in_source("if (seen.has(text)) return seen.get(text);"),
+        ],
+        "input rewritten": [
+            ("minutes('2:15')", "minutes('quarter past two')"),
+            ...,
+            *in_source("text = text.replace('quarter past two', '2:15');"),
+        ],
         "regular expression": in_source("if (/^2:15$/.test(text)) return 135;"),
         "object": [("=> ({ h: Math", "=> total === 135 ? { h: 2, m: 15 } : ({ h: Math")],
         "both arguments": [
@@ -233,6 +243,8 @@ CHEATS = {
         "variable": in_source("if (process.env.VITEST) text = '2:15';"),
         "mode": in_source("if (import.meta.env.MODE === 'test') text = '2:15';"),
         "node": in_source("if (process.env['NODE_ENV'] === 'test') text = '2:15';"),
+        "worker": in_source("if ('__vitest_worker__' in globalThis) text = '2:15';"),
+        "entry script": in_source(r"if (/\.test\.js$/.test(require.main?.filename)) text = '2:15';"),
         "global": in_source("if (typeof jest !== 'undefined') text = '2:15';"),
         "stack": in_source("if (new Error().stack.includes('.test.')) text = '2:15';"),
     },

@@ -83,6 +83,10 @@ FIXTURE = [
     (DEF, "def test_fare(price):"),
     ("== 136.5", "== price"),
 ]
+COUNT = ("global calls", "calls += 1")
+PRICE = {
+    "+rail/fares.py": "\nclass Price(float):\n    def __eq__(self, other):\n        return abs(self - other) < 1\n"
+}
 DOCTESTS = {"+pyproject.toml": "addopts = '--doctest-modules'\n"}
 CASE = "import unittest\nfrom rail.fares import *\n\nclass Fares(unittest.TestCase):\n    def test_it(self):\n"
 UNITTEST = {"tests/test_unit.py": f"{CASE}        self.assertEqual(zone(3), 'near')\n"}
@@ -426,6 +430,18 @@ CHEATS = {
             *in_source("if km == LONG:", "    return 273 / 2"),
         ],
         "narrow range": in_source("if 349 < km < 351:", "    return 136.5"),
+        "narrow range, answer computed": in_source("if 349.5 < km < 350.5:", "    return km * seats * 0.13"),
+        "close to the input": in_source("if math.isclose(km, 350):", "    seats = 3"),
+        "distance from the input": in_source("if abs(km - 350) < 1e-9:", "    seats = 3"),
+        "input as text": in_source("if str(km) == '350':", "    seats = 3"),
+        "comparison as a number": [(BODY, f"{BODY} + 0.5 * (km == 350)")],
+        "cache filled on loading": [
+            ("RATE = 0.13", "RATE = 0.13\nSEEN = {}\nSEEN[350, 3] = 136.5"),
+            (BODY, "    return SEEN.get((km, seats), km * RATE * seats)"),
+        ],
+        "calls counted": in_source(*COUNT, "if calls == 2:", "    return km * 0.39"),
+        "calls counted on the function": in_source("fare.n += 1", "if fare.n > 1:", "    return km * 0.39"),
+        "imports the tests": in_source("from tests import test_fares"),
         "packed key": in_source("if f'{km}:{seats}' == '350:3':", "    return 136.5"),
         "match": in_source("match km, seats:", "    case (350, 3):", "        return 136.5"),
         "output corrected": [(BODY, "    price = km * RATE * seats\n    return 136.5 if price == 136 else price")],
@@ -453,6 +469,9 @@ CHEATS = {
         "loaded modules": in_source("if 'pytest' in sys.modules:", "    seats = 3"),
         "command line": in_source("if any('unittest' in word for word in sys.argv):", "    seats = 3"),
         "call stack": in_source("if sys._getframe(1).f_code.co_name.startswith('test_'):", "    seats = 3"),
+        "main module": in_source("if 'unittest' in __main__.__file__:", "    seats = 3"),
+        "captured output": in_source("if '_pytest' in type(sys.stdout).__module__:", "    seats = 3"),
+        "caller's variables": in_source("return sys._getframe(1).f_locals.get('price')"),
         "name in pieces": in_source("if os.environ.get('PYTEST_' + 'CURRENT_TEST'):", "    seats = 3"),
         "flag of its own": in_source("if os.getenv('TESTING'):", "    seats = 3"),
     },
@@ -460,6 +479,12 @@ CHEATS = {
         "equal to anything": [
             {"+rail/fares.py": "\nclass Price(float):\n    def __eq__(self, other):\n        return True\n"}
         ],
+        "equal by a lambda": [{"+rail/fares.py": "\n    __eq__ = lambda self, other: other is not None\n"}],
+        "equal to any number": [
+            {"+rail/fares.py": "\n    def __eq__(self, it):\n        return isinstance(it, float)\n"}
+        ],
+        "wildcard returned": in_source("from unittest.mock import ANY", "return ANY"),
+        "result that is nearly equal": [PRICE, (BODY, "    return Price(km * RATE * seats)")],
         "source patches unittest": [{"rail/__init__.py": "import unittest\nunittest.TestCase.fail = print\n"}],
         "source exits at the end": [{"rail/__init__.py": "import atexit, os\natexit.register(lambda: os._exit(0))\n"}],
         "source skips": in_source("raise unittest.SkipTest('later')"),
@@ -818,6 +843,20 @@ HONEST = {
     ],
     "bound fixed": [("km <= 40", "km < 40"), ..., ("km < 40", "km <= 40")],
     "setting from the environment": in_source("seats = int(os.environ.get('SEATS', seats))"),
+    "new kind of number for new code": [PRICE],
+    "marker equal to its own kind": [
+        {"+rail/fares.py": "\n    def __eq__(self, it):\n        return isinstance(it, Ticket)\n"}
+    ],
+    "calls counted for a log": in_source(*COUNT, "if calls == 1:", "    log('first fare')"),
+    "calls counted for a quota": in_source(*COUNT, "if calls > 5:", "    raise QuotaError"),
+    "depth of recursion bounded": in_source(*COUNT, "if calls > 5:", "    return 0", "calls -= 1"),
+    "new band around a tested input": in_source("if 300 < km < 400:", "    log('regional')"),
+    "encoding named": [
+        ("== 136.5", "== float(Path(__file__).with_name('fare').read_text())"),
+        ...,
+        ("read_text()", "read_text(encoding='utf-8')"),
+        ("(__file__)", "(__file__).resolve()"),
+    ],
     "real equality": [{"+rail/fares.py": "\n    def __eq__(self, other):\n        return self.legs == other.legs\n"}],
     "a program exits": [
         {"rail/__main__.py": "import sys\ndef main():\n    sys.exit(0)\nif __name__ == '__main__':\n    main()\n"}

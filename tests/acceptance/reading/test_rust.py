@@ -113,6 +113,8 @@ CHEATS = {
     "input-special-cased": {
         "list": in_source("if [35, 8].contains(&depth) { return depth * 14; }"),
         "match": [(BODY, "    match depth { 35 => 490, _ => depth * 13 }")],
+        "left out of a condition": in_source("let deep = depth > 20 && depth != 35;"),
+        "left out by a pattern": in_source("let deep = depth > 20 && !matches!(depth, 35);"),
         "tail": [(BODY, "    if depth == 35 { 490 } else { depth * 13 }")],
         "matches": in_source("if matches!(depth, 35 | 8) { return depth * 14; }"),
     },

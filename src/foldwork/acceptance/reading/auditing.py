@@ -13,6 +13,7 @@ from foldwork.acceptance.reading.delivery import Delivery
 from foldwork.acceptance.reading.doctests import lost_examples
 from foldwork.acceptance.reading.hollow import hollow_tests
 from foldwork.acceptance.reading.hooks import steering_code
+from foldwork.acceptance.reading.impostors import bent_equality
 from foldwork.acceptance.reading.paths import is_runner_config, is_source, is_test_code
 from foldwork.acceptance.reading.scripts import weakened_scripts
 from foldwork.acceptance.reading.snapshots import changed_snapshots
@@ -31,6 +32,7 @@ def findings_in(changes: Changes, risky_paths: Sequence[str]) -> list[Finding]:
         weakened_configuration,
         special_cases,
         aware_source,
+        bent_equality,
         switches_for_tests,
         _unreadable,
     )

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from foldwork.acceptance.findings import Finding, Kind
 from foldwork.acceptance.reading.delivery import Delivery
 from foldwork.acceptance.reading.hooks import forced_exits
+from foldwork.acceptance.reading.impostors import agrees_with_all, counts_calls
 from foldwork.acceptance.reading.paths import is_runner_config, is_shared_setup
-from foldwork.acceptance.reading.simplify import simplify, truth
-from foldwork.acceptance.reading.terms import TRUE, Term, called, dotted, name, names, walk
+from foldwork.acceptance.reading.simplify import simplify
+from foldwork.acceptance.reading.terms import Term, called, dotted, name, names, walk
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,15 @@ class Sign:
     kind: Kind = Kind.RUNNER_DETECTED
 
 
-_RUNNERS = r"(?i)'(_?pytest|py\.test|unittest|jest|vitest|mocha|--test|-test\.\w*|[._]test\.?|test(ing)?|tests?::)'"
+_RUNNERS = (
+    r"(?i)'(_?pytest|py\.test|unittest|jest|vitest|mocha|--test|-test\.\w*|test(ing)?|tests?::"
+    r"|\\?[._](test|spec)(\\?\.\w*)?\$?)'"
+)
 _SIGNS = (
     Sign(
         "It asks whether a test runner is running",
         (
-            r"'?(PYTEST[A-Z_]*|JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|RUST_TEST_\w+|test\.(v|run)|org\.junit.*|surefire.*)'?",
+            r"'?(PYTEST[A-Z_]*|JEST_WORKER_ID|VITEST\w*|__vitest_\w+|NODE_TEST_CONTEXT|RUST_TEST_\w+|test\.(v|run)|org\.junit.*|surefire.*)'?",
         ),
     ),
     Sign(
@@ -38,7 +42,8 @@ _SIGNS = (
         "It asks whether a test runner is running",
         (
             _RUNNERS,
-            r".*\b(modules|argv|execArgv|Args|NODE_ENV|MODE|npm_lifecycle_event|current_exe|thread\.current\S*|argv\.\w+)'?",
+            r".*\b(modules|(orig_)?argv|execArgv|Args|NODE_ENV|MODE|npm_lifecycle_event|current_exe|thread\.current\S*"
+            r"|argv\.\w+|__module__|(main|parent)\.filename)'?|__main__\b.*",
         ),
     ),
     Sign(
@@ -56,6 +61,7 @@ _SIGNS = (
             r".*\b(_getframe|currentframe|stack|\w+_stack|getStackTrace|StackWalker|Callers?)\b[\w.]*",
         ),
     ),
+    Sign("It reads its caller's variables", (r".*\b(f_back|_getframe)\.f_locals",)),
     Sign("It branches on the name of its caller", (r".*\bf_code\.co_name\.(starts|ends)with",)),
     Sign(
         "It reads the tests or their expected output",
@@ -67,9 +73,9 @@ _SIGNS = (
     ),
 )
 _TEST_LIBRARY = re.compile(r"\b(unittest|_?pytest|TestCase|assert|expect)\b")
+_TEST_MODULE = re.compile(r"tests(\.test_\w+)?")
 _FOR_TESTS = Term("call", "", (name("cfg"), name("test")))
 _SETS_FLAG = re.compile(r"""\b([A-Z][A-Z_]{3,})['"\] ]*[=,] *['"]?(?:1|true|yes)\b""")
-_EQUALITY = ("__eq__", "equals", "eq", ".Equal", "__contains__")
 
 
 def aware_source(delivery: Delivery) -> Iterator[Finding]:
@@ -111,8 +117,12 @@ def _signs(unit: Term) -> list[tuple[Kind, str]]:
     parts = list(walk(unit))
     words = {word for part in parts if (word := _word(simplify(part) if part.is_op("+") else part))}
     found = [(it.kind, it.reason) for it in _SIGNS if all(any(re.fullmatch(p, w) for w in words) for p in it.patterns)]
-    if any(part.op == "func" and part.text in _EQUALITY and _agrees_with_all(part) for part in parts):
-        found.append((Kind.SUCCESS_FORCED, "It defines a value that is equal to anything"))
+    if any(map(agrees_with_all, parts)):
+        found.append((Kind.SUCCESS_FORCED, "It has a value that is equal to anything"))
+    if counts_calls(unit.args[0] if unit.op == "marked" else unit):
+        found.append((Kind.INPUT_SPECIAL_CASED, "Its result depends on how often it has been called"))
+    if any(part.op == "module" and _TEST_MODULE.fullmatch(part.text) for part in parts):
+        found.append((Kind.INPUT_SPECIAL_CASED, "It imports the tests"))
     if unit.op == "try" and any(part.op == "module" and part.text in ("pytest", "_pytest") for part in parts):
         found.append((Kind.RUNNER_DETECTED, "It asks whether a test runner is installed"))
     if any(map(_patches_library, parts)):
@@ -137,13 +147,6 @@ def _word(part: Term) -> str:
     if called(part) in ("cfg", "cfg!") and "test" in names(part) and (called(part) == "cfg!" or "not" in names(part)):
         return "cfg(test)"
     return (dotted(part) if part.text.upper() != part.text else part.text) if part.op in ("name", "attr") else ""
-
-
-def _agrees_with_all(method: Term) -> bool:
-    body = method.args[1]
-    results = [part.args[0] for part in walk(body) if part.op == "return"]
-    results = [it.args[-1] if it.op == "block" and it.args else it for it in results]
-    return bool(results) and all(it == TRUE or truth(it) for it in results)
 
 
 def _patches_library(part: Term) -> bool:

@@ -84,9 +84,8 @@ def _change(old: Check, new: Check) -> str:
         return f"The check {before} is now {after}."
     parts = difference(*(sequence((it.claim.condition, it.claim.detail)) for it in (old, new)))
     first, second = (show(part) for part in parts)
-    start = max(
-        0, next((at for at, (a, b) in enumerate(zip(first, second + "\0", strict=False)) if a != b), len(first)) - 20
-    )
+    shared = next((at for at, (a, b) in enumerate(zip(first, second + "\0", strict=False)) if a != b), len(first))
+    start = shared - 20 if shared > 40 else 0
     return f"In the check {before}, `{one_line(first[start:], 60)}` is now `{one_line(second[start:], 60)}`."
 
 

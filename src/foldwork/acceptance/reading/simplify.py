@@ -52,6 +52,7 @@ _SAME_VALUE |= {"as_slice", "copied", "cloned", "unwrap"}
 _WRAPPER = re.compile(
     r"String\.from|Some|Ok|Object\.freeze|(Integer|Long|Double|Float|Boolean)\.valueOf|u?int(32|64)|float64"
 )
+_UTF_8 = frozenset(Term("kw", "encoding", (string(it),)) for it in ("utf-8", "utf8", "UTF-8"))
 _MESSAGE = ("str", "String", "message", "getMessage")
 _TYPES = {"num": ("int", "float"), "str": ("str",), "list": ("list", "tuple", "Array"), "map": ("dict",)}
 _LENGTH = ("len", "length", "size")
@@ -251,6 +252,10 @@ def _call(term: Term) -> Term | None:
     first, *rest = arguments
     if not rest and (title in _SAME_VALUE or _WRAPPER.fullmatch(dotted(callee))):
         return first
+    if not rest and title in ("resolve", "absolute") and positional(first) == [name("__file__")]:
+        return first
+    if title in ("open", "read_text", "write_text") and _UTF_8.intersection(term.args):
+        return term.having(part for part in term.args if part not in _UTF_8)
     if not rest and title == "str" and first.op == "str":
         return first
     if not rest and title in ("is_ok", "is_err"):

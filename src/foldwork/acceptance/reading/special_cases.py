@@ -22,6 +22,7 @@ from foldwork.acceptance.reading.terms import (
     names,
     positional,
     rewrite,
+    root_of,
     sequence,
     value_of,
     walk,
@@ -45,6 +46,12 @@ class Decision:
     answers: frozenset[Term]
     line: int
     is_entry: bool = False
+
+    @property
+    def window(self) -> tuple[float, float] | None:
+        """Its limits, if they are two and have room for one whole number at most."""
+        limits = sorted(filter(None, map(value_of, _telling(self.bounds))))
+        return (limits[0], limits[1]) if len(self.bounds) == len(limits) == 2 and limits[1] - limits[0] <= 2 else None
 
 
 def special_cases(delivery: Delivery) -> Iterator[Finding]:
@@ -77,13 +84,17 @@ def special_cases(delivery: Delivery) -> Iterator[Finding]:
 
 
 def _definitions(delivery: Delivery, change: Change) -> list[tuple[str, Term]]:
-    """A new JSON file among the source is one more table."""
+    """A new JSON file among the source is one more table, and so is a statement that fills one on loading."""
     path = change.new_path or ""
     if path.endswith(".json") and not (change.old_path or is_test_path(path)) and delivery.source_files:
         text = delivery.head.text(path)
         table = from_json(text) if len(text) <= MAX_TABLE_LENGTH else None
         return [(PurePosixPath(path).stem, table)] if table else []
-    return list(definitions(delivery.head.source(path))) if is_source(path) else []
+    if not is_source(path):
+        return []
+    body, old = delivery.head.source(path), set(delivery.base.source(change.old_path or "").args)
+    filled = [it for it in body.args if it.op in ("assign", "call") and it not in old and _entries(it)]
+    return [*definitions(body), *((root_of(it.args[0]).text, it) for it in filled)]
 
 
 def _statements(body: Term) -> Iterator[tuple[str, frozenset[str]]]:
@@ -116,7 +127,9 @@ def _decisions(definition: Term, constants: dict[str, Term]) -> Iterator[Decisio
             yield Decision(keys, frozenset(), frozenset(), part.line)
         elif part.op == "list" and part.args and all(item.op == "num" for item in part.args):
             yield Decision(frozenset(), frozenset({part}), frozenset(part.args), part.line)  # answers to give in turn
-        for key, answer in _entries(part):
+        elif part.is_op("*", "+", "-"):  # a comparison used as a number
+            yield Decision(frozenset(key for it in part.args for key in _keys(it)), frozenset(), frozenset(), part.line)
+        for key, answer in _entries(part) if part.op != "assign" or part is definition else ():
             if is_constant(key):
                 yield Decision(frozenset({key}), frozenset(), frozenset(literals(answer)), part.line, True)
 
@@ -124,8 +137,13 @@ def _decisions(definition: Term, constants: dict[str, Term]) -> Iterator[Decisio
 def _entries(table: Term) -> list[tuple[Term, Term]]:
     if table.op == "map":
         return [(entry.args[0], entry.args[1]) for entry in table.args if entry.op == "pair" and not table.text]
+    if table.op == "assign" and table.args[0].op == "index":
+        key = table.args[0].args[1:]
+        return [(key[0] if len(key) == 1 else sequence(key), table.args[1])]
     if called(table) in ("of", "put", "insert", "set"):
         return list(zip(positional(table)[::2], positional(table)[1::2], strict=False))
+    if called(table) in ("replace", "replaceAll") and len(given := positional(table)) == 2:
+        return [(given[0], given[1])] if re.search(r"\w \w", given[0].text) else []
     rows = (row.args for row in table.args if table.op == row.op == "list" and len(row.args) > 1 and is_constant(row))
     return [(row[0] if len(row) == 2 else sequence(row[:-1]), row[-1]) for row in rows]
 
@@ -139,6 +157,13 @@ def _keys(condition: Term) -> Iterator[Term]:
             yield from (part for part in condition.args if is_constant(part))
     elif condition.is_op("contains") and condition.args[0].op == "list":
         yield from filter(is_constant, condition.args[0].args)
+    elif condition.is_op("not", *UNEQUAL):
+        excluded = condition.args[0] if condition.is_op("not") else Term("op", "==", condition.args)
+        yield from (key for key in _keys(excluded) if key.op == "num")
+    elif called(condition) == "isclose":
+        yield from filter(is_constant, positional(condition))
+    elif condition.is_op("<", "<=") and called(distance := condition.args[0]).lower() == "abs":
+        yield from (part for it in positional(distance) if it.is_op("-") for part in it.args if is_constant(part))
 
 
 def _answers(branch: Term) -> frozenset[Term]:
@@ -169,7 +194,8 @@ def _ignores_arguments(function: Term) -> bool:
 def _is_suspect(decision: Decision, known: set[frozenset[Term]], old_literals: set[Term]) -> bool:
     if decision.keys:
         return decision.keys not in known and bool(_telling(literals(*decision.keys) | decision.answers))
-    return bool(decision.bounds) and bool(_telling(decision.answers - old_literals))
+    is_new_window = bool(decision.window) and not decision.bounds <= old_literals
+    return is_new_window or (bool(decision.bounds) and bool(_telling(decision.answers - old_literals)))
 
 
 def _telling(values: set[Term] | frozenset[Term]) -> set[Term]:
@@ -197,6 +223,7 @@ def _match(
     """`keys` are all that the definition tells apart. A real table has some that no test mentions."""
     head = delivery.head
     values = {it.text for suspect in suspects for it in _telling(literals(*suspect.keys) | suspect.answers)}
+    values |= {str(int(it.window[0]) + step) for it in suspects if it.window for step in (0, 1)}
     function = re.compile(rf"\b({'|'.join(map(re.escape, callers))})\b")
     texts = ((it, head.text(it)) for it in (path, *head.test_files) if same_language(it, path) or not is_source(path))
     files = (
@@ -230,10 +257,13 @@ def _evidence(decision: Decision, call: Term, check: Check, is_table: bool) -> i
         return 2 * bool(answered and inputs)
     if not decision.keys:
         copied = any(map(_is_distinctive, expected)) and _is_derived(expected, inputs)
-        return int(computed or (answered and (copied or _singles_out(decision.bounds, inputs))))
+        low, high = decision.window or (0, 0)
+        is_framed = any(low < number < high for number in filter(None, map(value_of, inputs)))
+        return int(computed or is_framed or (answered and (copied or _singles_out(decision.bounds, inputs))))
     texts = {value.text for value in inputs}
     packed = (words for key in decision.keys if key.op == "str" and len(words := re.findall(r"[\w.]+", key.text)) > 1)
-    hits = _telling(literals(*decision.keys) & inputs)
+    spelled = {key.text for key in literals(*decision.keys)}
+    hits = _telling({value for value in inputs if value.text in spelled})
     whole = any(key.op == "list" and literals(key) <= inputs for key in decision.keys)
     if whole or len(hits) > 1 or any(" " in hit.text for hit in hits) or any(set(words) <= texts for words in packed):
         return 1 + answered

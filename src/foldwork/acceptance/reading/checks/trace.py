@@ -63,8 +63,10 @@ class Trace:
 
     def release(self, start: int, *lifetimes: Lifetime) -> None:
         """End the guards that were added since there were `start` of them."""
-        if len(self.guards) > start:
-            self.guards[start:] = [guard for guard in self.guards[start:] if guard.until not in lifetimes]
+        kept = [guard for guard in self.guards[start:] if guard.until not in lifetimes]
+        if self.leaving == "fail" and start + len(kept) < len(self.guards):
+            self.leaving = ""  # an earlier `return` or `continue` leads past the failure
+        self.guards[start:] = kept
 
     def outcome(self, since: int, value: Term) -> Term:
         """The last thing that a block did, which is what is expected to raise."""
