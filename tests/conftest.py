@@ -1,4 +1,6 @@
 import shutil
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -12,6 +14,8 @@ def pytest_runtest_setup(item):
     for mark in item.iter_markers("needs"):
         if missing := [program for program in mark.args if not shutil.which(program)]:
             pytest.skip(f"needs {', '.join(missing)} on PATH")
+        if "bwrap" in mark.args and Path(sys.prefix).resolve().is_relative_to("/tmp"):
+            pytest.skip("the sandbox hides /tmp, where this environment lies")
 
 
 @pytest.fixture(autouse=True)
