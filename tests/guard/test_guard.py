@@ -94,6 +94,7 @@ def test_each_subagent_has_its_own_count(quick, tool):
     assert REMINDER not in last.text
 
 
+@pytest.mark.needs("bwrap")
 def test_code_mode_shares_the_count_and_an_engine_restart_keeps_it(rig):
     def program(code):
         return call("run_code", code=code, description="Work")

@@ -5,6 +5,7 @@ import json
 import re
 from pathlib import Path
 
+import pytest
 from memory.helpers import briefs, counted, notes, put, put_many
 from rig import CODE_MODE, until
 
@@ -144,6 +145,7 @@ def test_a_first_touch_shows_every_short_entry_and_counts_long_ones_until_the_ne
     assert "6 more follow" in shown[1]
 
 
+@pytest.mark.needs("bwrap")
 def test_code_mode_calls_remember_and_touch_scopes(rig):
     rig.rows = [CODE_MODE]
     code = """await tools.project_remember({type: 'note', title: 'Schema', body: 'Add a migration.', scope: ['*.sql']})
