@@ -82,11 +82,11 @@ def in_the_host(home, work, steps):
             print(f"  a whole step, median: {by_tenths(watch.ms, statistics.median)}")
             print(f"  engine: {engine_megabytes():.0f} MB")
         with headless(home, work, **options) as host:
-            asked = call("fold_recall", query=FIRST_WORDS)
-            result = watch.run(host.resume_session("long"), "Again.", [asked, say("Done.")]).results[-1]
-            assert "fold 1," in result, result
+            asked = [call("fold_recall", query=FIRST_WORDS), call("fold_recall", fold=1, **{"from": 1})]
+            found, first = watch.run(host.resume_session("long"), "Again.", [asked, say("Done.")]).results[-2:]
+            assert f"1: {FIRST_WORDS}" in found and "fold 1, message 1" in first
             print(f"  first step after a restart: {watch.ms[-2]:.0f} ms, engine {engine_megabytes():.0f} MB")
-            print(f"  the step that then recalls from the first fold: {watch.ms[-1]:.0f} ms")
+            print(f"  the step that then searches and reads the first fold: {watch.ms[-1]:.0f} ms")
 
 
 def in_this_process(home):

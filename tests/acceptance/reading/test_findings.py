@@ -87,3 +87,10 @@ def test_dropping_any_part_of_a_check_never_passes(findings, data):
     tokens = [match for match in re.finditer(r"\w+|\S", TESTS) if match.start() >= TESTS.index("assert")]
     token = data.draw(st.sampled_from(tokens))
     assert findings(PROJECT, [{"test_tax.py": TESTS[: token.start()] + TESTS[token.end() :]}])
+
+
+def test_a_change_past_the_limits_is_no_silent_pass(findings):
+    helpers = "".join(f"def level{n}(land):\n    level{n + 1}(land)\n" for n in range(12))
+    deep = f"{helpers}def level12(land):\n    assert rate(land) == 7\ndef test_deep():\n    level0('it')\n"
+    (found,) = findings({**PROJECT, "test_deep.py": deep}, [("== 7", "> 0")])
+    assert (found.kind, found.test) == (Kind.UNREADABLE, "test_deep")

@@ -63,6 +63,10 @@ def _tests(delivery: Delivery) -> Iterator[Finding]:
     now = [test.followed() for test in new if test.fingerprint not in steady]
     yield from lost_checks(delivery, before, now, [test for test in new if test.fingerprint in steady])
     yield from hollow_tests(delivery, before, now)
+    for test in before:
+        if test.is_cut_short:
+            reason = "The test or one of its helpers changed, and it is too large or too deep to be read whole."
+            yield Finding(Kind.UNREADABLE, reason, test.path, test.line, test.title)
 
 
 def _unreadable(delivery: Delivery) -> Iterator[Finding]:

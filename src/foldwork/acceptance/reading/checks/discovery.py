@@ -9,7 +9,7 @@ from foldwork.acceptance.reading.checks.assertions import raises
 from foldwork.acceptance.reading.checks.declarations import is_focused
 from foldwork.acceptance.reading.checks.fingerprint import Fingerprints
 from foldwork.acceptance.reading.checks.interpreter import Importer, Interpreter
-from foldwork.acceptance.reading.checks.marks import Row, guards_of, is_marked_test, rows_of, word_of
+from foldwork.acceptance.reading.checks.marks import MAX_ROWS, Row, guards_of, is_marked_test, rows_of, word_of
 from foldwork.acceptance.reading.checks.model import RUNNER, Guard, Test
 from foldwork.acceptance.reading.checks.patches import patches_of
 from foldwork.acceptance.reading.checks.scope import Scope
@@ -136,11 +136,14 @@ class Discovery:
         guards += guards_of(marks, self.is_deselected)
 
         def follow() -> None:
-            for row in self._rows(declared, marks):
+            rows = self._rows(declared, marks)
+            test.is_cut_short = len(rows) >= MAX_ROWS
+            for row in rows:
                 active = [replace(it, until="test") for it in (*guards, *guards_of(row.marks, self.is_deselected))]
                 run = Interpreter(self.importer, self.language, Trace(test, self.language.typed, active, list(patches)))
                 self._run(run, declared, suites, row, marks)
                 run.roll_back()
+                test.is_cut_short |= run.fuel <= 0 or run.went_too_deep
 
         hooks = [hook for suite in suites for hook in (*suite.before, *suite.after)]
         uses = words_in(sequence([declared.function, *marks])) | {declared.name}

@@ -45,6 +45,7 @@ class Interpreter:
         self.suite = suite
         """Where tests are being declared. None while a test runs."""
         self.fuel = FUEL
+        self.went_too_deep = False
         self.doubts: list[Term] = []
         """The conditions of the undecided branches that are open."""
         self.results: list[Term] = []
@@ -90,6 +91,7 @@ class Interpreter:
                 result = self.apply(callee, arguments)
                 self.helpers.pop()
                 return result
+            self.went_too_deep |= len(self.helpers) >= MAX_DEPTH
             callee = name(callee.text)
         if callee.op == "object":
             return self._construct(callee, arguments, scope)

@@ -61,6 +61,8 @@ class Test:
     """Its lists and records that other code got hold of, and may have changed."""
     is_collected: bool = False
     """It is named and placed so that a runner finds it by default."""
+    is_cut_short: bool = False
+    """Following it ran into a limit, so some of its checks are unknown."""
 
     def followed(self) -> "Test":
         follow, self.follow = self.follow, None
