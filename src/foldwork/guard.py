@@ -86,13 +86,13 @@ class Guard:
 
     def _has_open_items(self) -> bool:
         can_update = not self._transcript.tools.isdisjoint((TODO_TOOL, CODE_TOOL))
-        return can_update and any(todo.status != "completed" for todo in self._transcript.todos)
+        return can_update and bool(self._transcript.open_todos)
 
     def _once(self, topic: str, text: str) -> list[Note]:
         return [] if (topic, self._list) in self._told else [Note(topic, text, {"list": self._list})]
 
     def _quoted(self) -> str:
-        items = [f"[{t.status}] {one_line(t.content, 160)}" for t in self._transcript.todos if t.status != "completed"]
+        items = [f"[{t.status}] {one_line(t.content, 160)}" for t in self._transcript.open_todos]
         more = [f"and {len(items) - _MOST_QUOTED} more"] if len(items) > _MOST_QUOTED else []
         return fence("to-dos", "\n".join([*items[:_MOST_QUOTED], *more]))
 

@@ -22,7 +22,7 @@ from foldwork.operations.base import AnyOperation, Caller, Said, operation
 from foldwork.operations.schema import tool_schema
 from foldwork.settings import Settings
 from foldwork.settings.file import BadSettings
-from foldwork.shell import Completed, LocalRunner
+from foldwork.shell import GIT_WITHOUT_HOOKS, Completed, LocalRunner
 from foldwork.text import language, well_formed
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ _MEMORY = (
 _ACCEPTANCE = "Before you call work done, check it with verify, or with audit."
 _BACKLOG = "Work on the backlog with pick, then accept. Its loop is not available here, and only the user can confirm."
 _CALL = "FOLDWORK_MCP_CALL"
-_GIT_WITHOUT_HOOKS = ("git", "-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
+
 """An agent can edit a project's hooks, and here they would run with no sandbox."""
 
 
@@ -51,7 +51,7 @@ class _CallRunner(LocalRunner):
         self, command: str | Sequence[str], *, cwd: Path, timeout: float = 60, env: Mapping[str, str] | None = None
     ) -> Completed:
         if not isinstance(command, str) and command[0] == "git":
-            command = [*_GIT_WITHOUT_HOOKS, *command[1:]]
+            command = [*GIT_WITHOUT_HOOKS, *command[1:]]
         else:  # git is left to finish, since ending it could leave the repository locked
             env = {**(env or {}), _CALL: self._id}
         if not self.is_abandoned:

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Protocol
 
+GIT_WITHOUT_HOOKS = ("git", "-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false")
+"""An agent can write the programs that git would otherwise start."""
 _MARK = "FOLDWORK_COMMAND"
 
 

@@ -109,6 +109,10 @@ class Transcript:
     compactions: int = 0
     """How often the host has compacted the session itself."""
 
+    @property
+    def open_todos(self) -> list[Todo]:
+        return [todo for todo in self.todos if todo.status != "completed"]
+
     def append(self, message: Message) -> None:
         self.messages.append(message)
         self.context.append(message)

@@ -21,7 +21,6 @@ class Request:
     time: float
     usage: Usage
     unfolded: Usage
-    after_fold: bool
     surprise: str
     """Why it missed the cache though nothing had been folded; empty if it did not."""
 
@@ -105,7 +104,5 @@ class Ledger:
                 slack = 0 if self._has_folded else last.usage.prompt - usage.hit
                 hit = min(prompt, last.unfolded.prompt - slack)
         unfolded = Usage(hit, prompt - hit, usage.output)
-        self.requests.append(
-            Request(self._steps, message.turn, message.time, usage, unfolded, self._has_folded, surprise)
-        )
+        self.requests.append(Request(self._steps, message.turn, message.time, usage, unfolded, surprise))
         self._has_folded = self._has_compacted = False

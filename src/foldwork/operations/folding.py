@@ -18,6 +18,7 @@ from foldwork.operations.base import Caller, Result, Said, operation
 from foldwork.text import fence, tr
 
 LISTED_FOLDS = 200
+MAX_SUMMARY_CHARS = 12_000
 Name = Annotated[str, Field(max_length=200, pattern=r"\S"), AfterValidator(lambda name: " ".join(name.split()))]
 Query = Annotated[str, Field(max_length=4000)]
 SUMMARY_CONTENTS = "what was tried, what failed and why, what changed, what the user decided, the outcome"
@@ -53,7 +54,7 @@ def task_begin(caller: Caller, name: Name) -> Said:
 def task_end(
     caller: Caller,
     name: Name,
-    summary: Annotated[str, Field(max_length=12_000, description=SUMMARY_CONTENTS)] = "",
+    summary: Annotated[str, Field(max_length=MAX_SUMMARY_CHARS, description=SUMMARY_CONTENTS)] = "",
 ) -> Said:
     """Close the innermost task. After your next message its steps may fold into the summary."""
     with history_of(caller) as history:

@@ -7,13 +7,10 @@ from pathlib import Path
 
 from foldwork.backlog.workspaces.base import SECONDS, Conflict
 from foldwork.errors import Refusal
-from foldwork.shell import Completed, Runner
+from foldwork.shell import GIT_WITHOUT_HOOKS, Completed, Runner
 from foldwork.text import one_line, tr
 
-_PROGRAM = (
-    *("git", "--no-replace-objects", "--literal-pathspecs"),
-    *("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false"),
-)
+_PROGRAM = (*GIT_WITHOUT_HOOKS, "--no-replace-objects", "--literal-pathspecs", "-c", "log.showSignature=false")
 
 
 @dataclass(frozen=True)

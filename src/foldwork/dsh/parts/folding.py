@@ -22,7 +22,6 @@ from foldwork.transcript import Message, Note, Transcript, Usage
 
 INDEXED_CHARS_PER_STEP = 150_000
 MAX_SIDE_CALLS = 8
-MAX_SUMMARY_CHARS = 12_000
 SUMMARY_REQUEST = (
     "[foldwork] Call no tool. The steps of your finished task {name} are about to leave the context. "
     "In under 400 words, write what you will need of them: {contents}. "
@@ -108,7 +107,7 @@ def _take_summary(progress: Progress, answer: dict[str, Any]) -> None:
     text = answer["text"].strip()
     if progress.asked:
         progress.summaries[progress.asked] = (
-            text if answer["finish"] == "stop" and len(text) <= MAX_SUMMARY_CHARS else ""
+            text if answer["finish"] == "stop" and len(text) <= folding.MAX_SUMMARY_CHARS else ""
         )
     progress.side_calls.append(read_usage(answer["usage"]) or Usage())
 

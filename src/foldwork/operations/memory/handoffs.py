@@ -120,7 +120,7 @@ def _with_session(snapshot: Handoff, caller: Caller, session: Session) -> Handof
     with session.lock:
         transcript = session.transcript
         asked = [message.text for message in transcript.messages if message.source == USER and message.text] or [""]
-        todos = [todo for todo in transcript.todos if todo.status != "completed"]
+        todos = transcript.open_todos
         tasks = session.derived(History).catch_up().tasks.open_names()
         calls, goal = transcript.calls[-_RECENT_CALLS:], transcript.goal
     todos.sort(key=lambda todo: todo.status != "in_progress")
