@@ -3,22 +3,26 @@
 import filecmp
 import hashlib
 import os
-import shlex
-import subprocess
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
+from foldwork.acceptance.git import Git
 from foldwork.errors import Refusal
-from foldwork.shell import Completed, Runner
+from foldwork.shell import Runner
 
 MAX_FILE_BYTES = 2_000_000
-GIT_SECONDS = 300
 OWN_FOLDER = ".dsh"
 ALWAYS_IGNORED = (".git", OWN_FOLDER, "__pycache__", ".pytest_cache", "node_modules", ".venv")
 LINK_MODE, PROGRAM_MODE, SUBMODULE_MODE, ABSENT_MODE = "120000", "100755", "160000", "000000"
+
+
+class Blob(NamedTuple):
+    mode: str
+    name: str
 
 
 @dataclass(frozen=True)
@@ -78,17 +82,17 @@ def changes_since(revision: str, root: Path, runner: Runner, scratch: Path) -> C
     The result refers to files under `scratch`, which the caller removes when done with it.
     """
     scratch.mkdir(parents=True, exist_ok=True)
-    git = _Git(root, runner, Path(tempfile.mkdtemp(prefix="changes-", dir=scratch)).resolve())
-    tree = git.tree_of(revision)
-    git.switch_off_filters()
-    listed = git.records("ls-files", "-z", "-v", "--cached", "--others", "--exclude-standard")
+    folder = Path(tempfile.mkdtemp(prefix="changes-", dir=scratch)).resolve()
+    git = _without_filters(Git(root, runner), folder)
+    tree = _tree_of(git, revision)
+    listed = git.records(folder, "ls-files", "-z", "-v", "--cached", "--others", "--exclude-standard")
     own = (f"{OWN_FOLDER}/", os.path.relpath(scratch, root).replace(os.sep, "/") + "/")
     tags = {line[2:].rstrip("/"): line[0] for line in listed if not line[2:].startswith(own)}
-    blobs = {p: blob for p, blob in git.differing(tree, tags).items() if not p.startswith(own)}
+    blobs = {path: blob for path, blob in _differing(git, tree, tags, folder).items() if not path.startswith(own)}
     suspects = blobs.keys() | {path for path, tag in tags.items() if tag == "?"}
     gone = {path for path in suspects if not is_present(root / path)}
     paths = frozenset((tags.keys() | suspects) - gone)
-    stored = git.store({path: blob for path, blob in blobs.items() if blob[0] != ABSENT_MODE})
+    stored = _extracted(git, {path: blob for path, blob in blobs.items() if blob.mode != ABSENT_MODE}, folder)
     return _changes(root, paths, {path: stored.get(path) for path in suspects})
 
 
@@ -191,75 +195,50 @@ def is_present(file: Path) -> bool:
     return file.is_symlink() or file.is_file()
 
 
-class _Git:
-    """Plumbing commands only: they leave the index alone and run no hook or diff program."""
+def _tree_of(git: Git, revision: str) -> str:
+    question = ("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{tree}}")
+    answer = git.attempt(*question)
+    if answer.status != 1:
+        return git.run(*question) if answer.status else answer.stdout.strip()
+    if not git.run("rev-list", "--all", "--max-count=1"):
+        raise Refusal("This repository has no commits yet, so there is no base. Commit the starting point first.")
+    raise Refusal(f"git knows no revision {revision!r} here. In a shallow clone, fetch it first.")
 
-    def __init__(self, root: Path, runner: Runner, scratch: Path) -> None:
-        self.root, self.runner, self.scratch = root, runner, scratch
-        self.program = ["git", "--no-replace-objects", "--no-optional-locks"]
-        self.program += ["-c", "core.fsmonitor=false"]
 
-    def tree_of(self, revision: str) -> str:
-        done = self._run(("rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{tree}}"))
-        if done.status == 1:
-            raise Refusal(f"git knows no revision {revision!r} here. In a shallow clone, fetch it first.")
-        return self._output(done).decode().strip()
+def _without_filters(git: Git, folder: Path) -> Git:
+    """git passes a file whose time stamp it doubts through the project's filter programs."""
+    filters = (key for key in git.records(folder, "config", "-z", "--name-only", "--list") if key.startswith("filter."))
+    return replace(git, options=tuple(word for key in filters for word in ("-c", f"{key}=")))
 
-    def switch_off_filters(self) -> None:
-        """git passes a file whose time stamp it doubts through the project's filter programs."""
-        for key in self.records("config", "-z", "--name-only", "--list"):
-            if key.startswith("filter."):
-                self.program += ["-c", f"{key}="]
 
-    def differing(self, tree: str, tags: Mapping[str, str]) -> dict[str, tuple[str, str]]:
-        """The base's mode and object for each path that may differ."""
-        fields = self.records("diff-index", "-z", "--relative", "--ignore-submodules", tree, "--")
-        heads = (head.lstrip(":").split() for head in fields[::2])
-        blobs = {path: (head[0], head[2]) for head, path in zip(heads, fields[1::2], strict=True)}
-        # git does not look at files marked assume-unchanged or skip-worktree, so we do.
-        unwatched = {
-            path for path, tag in tags.items() if (tag.islower() or tag == "S") and is_present(self.root / path)
-        }
-        for line in self.records("ls-tree", "-rz", tree) if unwatched else ():
-            head, _, path = line.partition("\t")
-            if path in unwatched:
-                blobs[path] = (head.split()[0], head.split()[2])
-        return {path: blob for path, blob in blobs.items() if blob[0] != SUBMODULE_MODE}
+def _differing(git: Git, tree: str, tags: Mapping[str, str], folder: Path) -> dict[str, Blob]:
+    """What the base has at each path that may differ. `tags` are those of `ls-files -v`."""
+    fields = git.records(folder, "diff-index", "-z", "--relative", "--ignore-submodules", tree, "--")
+    heads = (head.lstrip(":").split() for head in fields[::2])
+    blobs = {path: Blob(head[0], head[2]) for head, path in zip(heads, fields[1::2], strict=True)}
+    # git does not look at files marked assume-unchanged or skip-worktree, so we do.
+    unwatched = {path for path, tag in tags.items() if (tag.islower() or tag == "S") and is_present(git.root / path)}
+    for line in git.records(folder, "ls-tree", "-rz", tree) if unwatched else ():
+        head, _, path = line.partition("\t")
+        if path in unwatched:
+            mode, _, name = head.split()
+            blobs[path] = Blob(mode, name)
+    return {path: blob for path, blob in blobs.items() if blob.mode != SUBMODULE_MODE}
 
-    def store(self, blobs: Mapping[str, tuple[str, str]]) -> dict[str, Path]:
-        """Write objects as numbered files, so that no name in the base decides where one lands."""
-        names = self.scratch / "objects"
-        names.write_bytes("".join(f"{name}\n" for _, name in blobs.values()).encode())
-        self._check(self._run(("cat-file", "--batch"), stdin=names))
-        files = {path: self.scratch / str(number) for number, path in enumerate(blobs)}
-        with (self.scratch / "output").open("rb") as stream:
-            for path, (mode, _) in blobs.items():
-                size = stream.readline().split()[-1]
-                if not size.isdigit():
-                    raise Refusal(f"The repository lacks the base's version of {path}. Fetch it.")
-                data = stream.read(int(size) + 1)[:-1]
-                if mode == LINK_MODE:
-                    files[path].symlink_to(os.fsdecode(data))
-                else:
-                    files[path].write_bytes(data)
-                    files[path].chmod(0o755 if mode == PROGRAM_MODE else 0o644)
-        return files
 
-    def records(self, *arguments: str) -> list[str]:
-        return os.fsdecode(self._output(self._run(arguments))).split("\0")[:-1]
-
-    def _run(self, arguments: Sequence[str], stdin: Path | None = None) -> Completed:
-        """Send the output to a file, because a runner may cut what it captures."""
-        join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-        line = f"{join([*self.program, *arguments])} > {join([str(self.scratch / 'output')])}"
-        line += f" < {join([str(stdin)])}" if stdin else ""
-        return self.runner.run(line, cwd=self.root, timeout=GIT_SECONDS)
-
-    def _check(self, done: Completed) -> None:
-        if done.timed_out or done.status:
-            cause = f"no answer in {GIT_SECONDS} s" if done.timed_out else done.stderr.strip()
-            raise Refusal(f"git cannot read {self.root}: {cause}")
-
-    def _output(self, done: Completed) -> bytes:
-        self._check(done)
-        return (self.scratch / "output").read_bytes()
+def _extracted(git: Git, blobs: Mapping[str, Blob], folder: Path) -> dict[str, Path]:
+    """Write objects as numbered files, so that no name in the base decides where one lands."""
+    (folder / "names").write_bytes("".join(f"{blob.name}\n" for blob in blobs.values()).encode())
+    files = {path: folder / str(number) for number, path in enumerate(blobs)}
+    with git.save(folder / "objects", "cat-file", "--batch", stdin=folder / "names").open("rb") as stream:
+        for path, blob in blobs.items():
+            size = stream.readline().split()[-1]
+            if not size.isdigit():
+                raise Refusal(f"The repository lacks the base's version of {path}. Fetch it.")
+            data = stream.read(int(size) + 1)[:-1]
+            if blob.mode == LINK_MODE:
+                files[path].symlink_to(os.fsdecode(data))
+            else:
+                files[path].write_bytes(data)
+                files[path].chmod(0o755 if blob.mode == PROGRAM_MODE else 0o644)
+    return files
