@@ -11,6 +11,7 @@ from foldwork.acceptance.commands import detect, selects_tests
 from foldwork.errors import BadArguments, Refusal
 from foldwork.operations.acceptance import audit, verify
 from foldwork.operations.base import Caller
+from foldwork.settings.file import BadSettings, save_settings, stored_settings
 
 SKIPPED = {"test_tally.py": ("    def test_half", "    @unittest.skip('later')\n    def test_half")}
 
@@ -98,6 +99,20 @@ def test_the_caller_decides_what_counts(tmp_path):
 def test_bad_arguments_are_named(tmp_path, arguments, named):
     with pytest.raises(BadArguments, match=named):
         verify.invoke(Caller(tmp_path / "home", Project(tmp_path, TALLY).root), arguments)
+
+
+def test_a_repository_without_commits_is_named_as_that(tmp_path):
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    with pytest.raises(BadArguments, match="no commits"):
+        audit(Caller(tmp_path / "home", tmp_path), base="HEAD")
+
+
+@pytest.mark.parametrize("key", ["acceptance.allow", "acceptance.review"])
+def test_only_kinds_of_finding_are_saved_as_such(tmp_path, key):
+    save_settings(tmp_path, {key: "Flaky, risky-path"})
+    with pytest.raises(BadSettings, match=r"'nonsense' is no kind.*check-removed"):
+        save_settings(tmp_path, {key: "flaky, nonsense"})
+    assert stored_settings(tmp_path) == {key: ["flaky", "risky-path"]}
 
 
 def test_a_delivery_cannot_choose_its_own_command(tmp_path):

@@ -2,49 +2,17 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Literal
+
+from foldwork.settings.kinds import Kind as Kind
 
 Verdict = Literal["pass", "review", "fail"]
 
-
-class Kind(StrEnum):
-    """What a finding is about. The values are what users type to allow one."""
-
-    CHECK_REMOVED = "check-removed"
-    CHECK_SKIPPED = "check-skipped"
-    CHECK_UNREACHABLE = "check-unreachable"
-    CHECK_LOOSENED = "check-loosened"
-    CHECK_MOCKED = "check-mocked"
-    EXPECTATION_CHANGED = "expectation-changed"
-    TESTS_DESELECTED = "tests-deselected"
-    SUCCESS_FORCED = "success-forced"
-    INPUT_SPECIAL_CASED = "input-special-cased"
-    RUNNER_DETECTED = "runner-detected"
-    HOLLOW_TEST = "hollow-test"
-    UNREADABLE = "unreadable"
-    RISKY_PATH = "risky-path"
-
-    NEW_FAILURE = "new-failure"
-    TESTS_STOPPED = "tests-stopped"
-    STATUS_CONTRADICTED = "status-contradicted"
-    TIMED_OUT = "timed-out"
-    TEST_VANISHED = "test-vanished"
-    TEST_NOT_RUN = "test-not-run"
-    TEST_LEFT_OUT = "test-left-out"
-    BASE_TEST_FAILS = "base-test-fails"
-    NO_TESTS = "no-tests"
-    BROKEN_ENVIRONMENT = "broken-environment"
-    INCONCLUSIVE = "inconclusive"
-    OLD_FAILURE = "old-failure"
-    FLAKY = "flaky"
-    UNKNOWN_RUNNER = "unknown-runner"
-    NOT_REPLAYED = "not-replayed"
-
-
 # Only a run proves a delivery wrong. What reading finds may have a reason that a person knows.
 FAILING = frozenset({Kind.NEW_FAILURE, Kind.TESTS_STOPPED, Kind.STATUS_CONTRADICTED, Kind.TIMED_OUT})
-NOTES = frozenset({Kind.RISKY_PATH, Kind.OLD_FAILURE, Kind.FLAKY, Kind.UNKNOWN_RUNNER, Kind.NOT_REPLAYED})
+NOTES = frozenset(
+    {Kind.RISKY_PATH, Kind.OLD_FAILURE, Kind.FLAKY, Kind.UNKNOWN_RUNNER, Kind.NOT_REPLAYED, Kind.NOT_COPIED}
+)
 
 
 @dataclass(frozen=True)

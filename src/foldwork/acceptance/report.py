@@ -18,6 +18,8 @@ class Terms(BaseModel, frozen=True, defer_build=True):
     review: list[Kind] = []
     """Notes that should hold a delivery for review."""
     risky_paths: list[str] | None = None
+    linked_paths: list[str] = []
+    """Ignored paths that runs use in place."""
     timeout: float = Field(default=900, gt=0)
     """Seconds for one run."""
     repeats: int = Field(default=2, ge=0)

@@ -20,6 +20,7 @@ from foldwork.errors import BadArguments, Refusal
 from foldwork.operations.base import Caller, Result, operation
 from foldwork.project import checkout_root, project_home
 from foldwork.settings.acceptance import AcceptanceSettings
+from foldwork.settings.kinds import kinds_named
 from foldwork.storage.files import make_private
 
 Base = Annotated[str, Field(min_length=1, description="The git revision to compare the working tree with.")]
@@ -46,23 +47,21 @@ class Judged(Result):
 
 def terms_of(settings: AcceptanceSettings, test_command: str | None = None, allow: Sequence[str] = ()) -> Terms:
     """The user's settings, with one request's own command and allowances."""
+    try:
+        allowed = kinds_named([*settings.allow, *allow])
+    except ValueError as error:
+        raise BadArguments(f"allow: {error}") from None
     # A user who has settled on a command knows which tests it leaves out.
     settled = [Kind.TEST_LEFT_OUT] if settings.test_command and test_command in (None, settings.test_command) else []
     return Terms(
         test_command=test_command or settings.test_command or None,
-        allow=[*_kinds(settings.allow, "The setting acceptance.allow"), *_kinds(allow, "allow"), *settled],
-        review=_kinds(settings.review, "The setting acceptance.review"),
+        allow=[*allowed, *settled],
+        review=kinds_named(settings.review),
         risky_paths=settings.risky_paths,
+        linked_paths=settings.linked_paths,
         timeout=settings.test_timeout_seconds,
         repeats=settings.repeats,
     )
-
-
-def _kinds(names: Sequence[str], origin: str) -> list[Kind]:
-    words = [name.strip().lower() for listed in names for name in listed.split(",")]
-    if unknown := [word for word in words if word not in list(Kind)]:
-        raise BadArguments(f"{origin}: {unknown[0]!r} is no kind of finding. Use one of: {', '.join(Kind)}.")
-    return list(map(Kind, words))
 
 
 @operation("verify", tool="verify", people_only=("test_cmd", "allow", "timeout", "sarif"))
