@@ -114,9 +114,11 @@ def test_a_body_that_could_not_be_read_back_is_refused(person):
 
 def test_editing_refuses_a_stale_form(person):
     file = put(person.cwd, "entries/note/a.md", "---\ntitle: Draft\nupdated: 2026-01-01\n---\nText\n")
-    memory.edit(person, "a", title="Final", tags=["x"], if_updated="2026-01-01")
+    memory.edit(person, "a", title="Final", tags=["x"], if_revision=memory.show(person, "a").revision)
+    opened = memory.show(person, "a").revision
+    file.write_text(file.read_text() + "Added by hand.\n")
     with pytest.raises(Refusal, match="has changed"):
-        memory.edit(person, "a", body="Lost?", if_updated="2026-01-01")
+        memory.edit(person, "a", body="Lost?", if_revision=opened)
     assert re.search(r"title: Final\n.*tags: \[x]\n---\n\nText", file.read_text(), re.S)
 
 
@@ -167,6 +169,26 @@ QUERIES = {
 
 def test_recall_ranks_and_finds_only_what_matches(facts):
     assert {query: titles(facts, query) for query in QUERIES} == QUERIES
+
+
+def test_recall_understands_questions_and_other_spellings(person):
+    questions = {
+        "Use pnpm": ["should we use pnpm?"],
+        "Auth tokens expire": ["authentication"],
+        "The database is shared": ["db", "dbs"],
+        "Deploy on weekdays": ["deployment process"],
+        "Times carry a time zone": ["timezone"],
+        "只能从主分支部署": ["部署流程", "怎么部署"],
+        "会话缓存一小时，我们为什么这样做": ["缓存策略", "缓存可以保留多久"],
+        "提交前运行测试": ["跑测试"],
+        "Redis": [],
+        "Redis 连接池大小为十": ["Redis的连接池多大"],
+    }
+    for title in questions:
+        add(person, "note", title)
+    best = {query: titles(person, query)[:1] for queries in questions.values() for query in queries}
+    assert best == {query: [title] for title, queries in questions.items() for query in queries}
+    assert titles(person, "do we use kafka") == titles(person, "我们为什么使用消息队列") == []
 
 
 def test_a_short_stem_is_no_beginning_of_another_word(person):

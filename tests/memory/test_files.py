@@ -1,5 +1,6 @@
 """The files belong to people: hand edits, other programs, other processes and git."""
 
+import contextvars
 import json
 import os
 import re
@@ -18,6 +19,7 @@ from foldwork.memory.handoffs import forget_handoffs
 from foldwork.memory.store import open_store
 from foldwork.operations import memory
 from foldwork.operations.base import Caller
+from foldwork.text import language
 
 ID = "dec-20260105-101500-0a1b"
 PATH = f"entries/decision/{ID}.md"
@@ -48,6 +50,9 @@ VARIANTS = {
     "optional": CLEAN.replace("supersedes: []\nsuperseded_by: null\nscope: []\nmodule: null\n", ""),
     "no id or type": CLEAN.replace(f"id: {ID}\ntype: decision\n", ""),
     "extra": CLEAN.replace("scope:", "# reviewed\nreviewer: ops\nscope:"),
+    "comments": CLEAN.replace("decision\n", "decision  # or note\n").replace("active", "active # for now"),
+    "chinese": CLEAN.replace("type: decision", "type: 决策").replace("active", "生效"),
+    "mistyped": CLEAN.replace("type: decision", "type: desicion"),
     "block list": CLEAN.replace(" [api, compat]", "\n  - api\n  - compat"),
 }
 
@@ -66,6 +71,12 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one_and_survives_a_write(pe
 
     assert untouched(file.read_bytes().decode()) == untouched(text)
     assert memory.show(person, ID).entry.status == "superseded"
+
+
+def test_a_first_line_that_stands_in_for_the_title_is_not_told_twice(person):
+    put(person.cwd, "entries/constraint/a.md", "# Use pnpm\n\nNever npm.\n")
+    put(person.cwd, "entries/constraint/b.md", "- #1 is the default branch\n")
+    assert "- #1 is the default branch\n- Use pnpm — Never npm.\n" in memory.brief(person).text()
 
 
 def test_a_store_of_dsh_project_control_opens_in_place(person):
@@ -145,6 +156,10 @@ def test_a_file_with_merge_markers_is_named_and_never_overwritten(person):
 def test_other_faults_are_named(person, text, problem):
     put(person.cwd, PATH, text)
     assert PATH + problem in memory.status(person).text()
+    chinese = contextvars.Context()
+    chinese.run(language.set, "zh")
+    assert not chinese.run(memory.status, person).problems[0].reason.isascii()
+    assert problem in memory.brief(person).text()
 
 
 def test_a_copied_file_is_listed_and_its_id_reported(person):
@@ -261,17 +276,43 @@ def test_memory_made_in_the_users_worktree_outlives_it(person, tmp_path):
     assert titles(person) == ["Made aside"]
 
 
-def test_an_edit_to_a_worktrees_own_copy_is_named(person, tmp_path):
-    old, edited = add(person, "decision", "Use MySQL"), add(person, "note", "Draft")
+def test_a_worktree_also_reads_what_only_its_branch_has(person, tmp_path):
+    old = add(person, "decision", "Use MySQL")
     make_repository(person.cwd)
-    add(person, "decision", "Use Postgres", supersedes=[old.id])
-    git(person.cwd, "worktree", "add", side := tmp_path / "side")
-    assert memory.status(Caller(person.home, side)).problems == []
+    git(person.cwd, "checkout", "-b", "side")
+    new = add(person, "decision", "Use Postgres", supersedes=[old.id])
+    card(person, "db", goal="Store orders")
+    commit(person.cwd)
+    git(person.cwd, "checkout", "main")
+    git(person.cwd, "worktree", "add", side := tmp_path / "side", "side")
+    aside = Caller(person.home, side)
     put(side, "brief.notes.md", "A new rule.")
-    os.utime(put(side, edited.path, "Final"), (time.time() + 60,) * 2)
-    status = memory.status(Caller(person.home, side))
-    assert [problem.path for problem in status.problems] == ["brief.notes.md", edited.path]
-    assert f"make the change in {person.cwd}" in status.text()
+    add(aside, "note", "For everyone")
+    assert (titles(aside), titles(person)) == (["For everyone", "Use Postgres"], ["For everyone", "Use MySQL"])
+    assert all(part in memory.brief(aside, module="db").text() for part in ("A new rule.", "Store orders"))
+    assert "Postgres" not in (person.cwd / ".dsh/skills/project-memory/SKILL.md").read_text()
+
+    memory.edit(aside, new.id, title="Use Postgres 17")
+    commit(side)
+    git(person.cwd, "merge", "side")
+    git(person.cwd, "worktree", "remove", side)
+    assert titles(person) == ["For everyone", "Use Postgres 17"]
+
+
+def test_of_two_copies_a_worktree_reads_the_one_changed_last(person, tmp_path):
+    old, deleted, ours, theirs = (add(person, "note", title) for title in ("Old", "Wrong", "Draft one", "Draft two"))
+    make_repository(person.cwd)
+    git(person.cwd, "worktree", "add", side := tmp_path / "side")
+    aside = Caller(person.home, side)
+    add(aside, "note", "New", supersedes=[old.id])
+    (person.cwd / ".dsh/project" / deleted.path).unlink()
+    for checkout, entry in ((side, ours), (person.cwd, theirs)):
+        file = checkout / ".dsh/project" / entry.path
+        file.write_text(file.read_text().replace("Draft", "Final"))
+        os.utime(file, (time.time() + 60,) * 2)
+    assert sorted(titles(aside)) == ["Final one", "Final two", "New"]
+    memory.edit(aside, ours.id, tags=["shared"])
+    assert sorted(titles(person)) == ["Final one", "Final two", "New"]
 
 
 def test_read_only_mode_binds_models_and_a_read_only_session_everyone(person, agent):

@@ -259,7 +259,7 @@ def test_slash_commands_in_both_languages(quick):
     assert quick.command("/module")["text"] == "* docs (docs)\nBound to module docs."
     quick.configure(language="zh")
     assert quick.command("/module use auto")["text"] == "当前处于项目级别。"
-    assert "条目：constraint 1" in quick.command("/project")["text"]
+    assert "条目：约束 1" in quick.command("/project")["text"]
 
 
 def test_the_tools_keep_to_their_share_of_the_prompt(quick):

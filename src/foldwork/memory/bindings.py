@@ -9,12 +9,12 @@ from typing import Any, Literal
 
 from foldwork.errors import Refusal
 from foldwork.memory.entries import module_id, now
-from foldwork.memory.index import Problem
 from foldwork.memory.modules import module_at
-from foldwork.memory.store import Store
+from foldwork.memory.store import Problem, Store
 from foldwork.project import checkout_root
 from foldwork.storage.files import stamp, write_atomically
 from foldwork.storage.frontmatter import Unreadable, read_text
+from foldwork.text import language, tr
 
 BY_PATH = "auto"
 """Chosen in place of a module, to undo a choice."""
@@ -60,17 +60,17 @@ def binding_problems(store: Store) -> list[Problem]:
 
 
 def _content(path: Path) -> dict[str, Any] | Problem:
-    return _cached(path, stamp(path))
+    return _cached(path, (stamp(path), language.get()))
 
 
 @functools.lru_cache(32)
-def _cached(path: Path, _stamp: object) -> dict[str, Any] | Problem:
+def _cached(path: Path, _state: object) -> dict[str, Any] | Problem:
     return _read(path)
 
 
 def _read(path: Path) -> dict[str, Any] | Problem:
     if path.is_symlink():
-        return Problem(_FILE, 1, "not a plain file")
+        return Problem(_FILE, 1, tr("not a plain file", "不是普通文件"))
     try:
         text = read_text(path).removeprefix("\ufeff").strip() if path.is_file() else ""
         content: dict[str, Any] = {"schemaVersion": _VERSION, "sessions": {}} | json.loads(text or "{}")
@@ -83,4 +83,6 @@ def _read(path: Path) -> dict[str, Any] | Problem:
         return Problem(_FILE, fault.lineno, fault.msg)
     except (TypeError, AttributeError):  # JSON of another shape
         pass
-    return Problem(_FILE, 1, f"not a list of bindings with schemaVersion {_VERSION}")
+    return Problem(
+        _FILE, 1, tr("not a list of bindings with", "不是绑定列表，或版本不是") + f" schemaVersion {_VERSION}"
+    )

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from foldwork.memory.entries import IN_FORCE, MAX_TITLE, Entry, EntryType
+from foldwork.memory.folder import NOTES
 from foldwork.memory.index import Filter
-from foldwork.memory.store import NOTES, Store
+from foldwork.memory.store import Store
 from foldwork.text import fence, one_line
 
 _INTRO = "Project memory: stored facts, not a new request. It replaces any earlier brief.\n"
@@ -168,7 +169,7 @@ def _listing(
         f"\n- {entry.module or 'project'}: {one_line(entry.title, MAX_TITLE)}" if name_module else f"\n- {entry.label}"
         for entry in entries
     ]
-    details = [f" — {one_line(entry.body, _DETAIL_CHARS)}" if entry.body else "" for entry in entries]
+    details = [f" — {one_line(entry.details, _DETAIL_CHARS)}" if entry.details else "" for entry in entries]
     return _Section(heading, noun, items, total or len(items), details)
 
 

@@ -63,7 +63,7 @@ def remember(store: Store, said: Statement) -> tuple[Entry, Outcome]:
                     f"{old.id} 已被 {old.superseded_by} 取代，请改为取代后者。",
                 )
             )
-        store.writable(f"project/{old.path}")
+        store.destination(old.path)  # refuses now what it would refuse below
     names = [old.id for old in retired]
     # The new entry comes first: a crash in between leaves two entries in force, never none.
     entry = _merge(store, twin, said, names) if twin else _add(store, said, names)

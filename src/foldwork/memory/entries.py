@@ -3,12 +3,12 @@
 import re
 import secrets
 import unicodedata
+import zlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import PurePosixPath
 from typing import Literal, TypeVar, get_args
 
-from foldwork.storage.frontmatter import Document, Unreadable
+from foldwork.storage.frontmatter import Document, Unreadable, trimmed
 from foldwork.text import one_line, tr
 
 EntryType = Literal["decision", "constraint", "glossary", "question", "contract", "note"]
@@ -23,6 +23,16 @@ FORMAT = 1
 MAX_TITLE = 200
 _PREFIXES = dict(zip(TYPES, ("dec", "con", "glo", "que", "ctr", "not"), strict=True))
 _TIME_IN_ID = re.compile(r"-(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d)-")
+_COMMENT = re.compile(r"\s+#\s.*")
+_MARKUP = re.compile(r"^\s*(?:#+|[-*>])\s+")
+_CHINESE = {
+    **dict(zip(TYPES, ("决策", "约束", "术语", "问题", "契约", "笔记"), strict=True)),
+    **dict(zip(STATUSES, ("生效", "已否决", "提议", "破坏性", "已取代"), strict=True)),
+    "planned": "计划中",
+    "paused": "已暂停",
+    "done": "已完成",
+}
+_ENGLISH = {chinese: english for english, chinese in _CHINESE.items()}
 Word = TypeVar("Word", bound=str)
 
 
@@ -46,43 +56,61 @@ class Entry:
     @property
     def label(self) -> str:
         """The title, with a status that changes its meaning."""
-        return one_line(self.title, MAX_TITLE) + ("" if self.status == "active" else f" ({self.status})")
+        return one_line(self.title, MAX_TITLE) + ("" if self.status == "active" else f" ({named(self.status)})")
+
+    @property
+    def details(self) -> str:
+        """The body, less a first line that only gives the title."""
+        return trimmed(self.body.partition("\n")[2]) if _first_line(self.body) == self.title else self.body
+
+    @property
+    def revision(self) -> str:
+        """Changes with the entry, even by a hand edit, which leaves `updated` alone."""
+        return f"{zlib.crc32(ascii(self).encode()):08x}"
 
     def heading(self) -> str:
-        facts = [self.id, self.type]
-        facts += [f"module {self.module}"] if self.module else []
-        facts += [f"tags {' '.join(self.tags)}"] if self.tags else []
-        facts += [f"scope {' '.join(self.scope)}"] if self.scope else []
-        facts += [f"superseded by {self.superseded_by}"] if self.superseded_by else []
-        return f"{self.label} [{one_line(', '.join(facts), 400)}]"
+        facts = {
+            tr("module", "模块"): self.module,
+            tr("tags", "标签"): " ".join(self.tags),
+            tr("scope", "范围"): " ".join(self.scope),
+            tr("superseded by", "取代者"): self.superseded_by,
+        }
+        known = [self.id, named(self.type), *(f"{name} {value}" for name, value in facts.items() if value)]
+        return f"{self.label} [{one_line(', '.join(known), 400)}]"
 
     def quoted(self, body_limit: int) -> str:
         """A list item with the start of the body, saying what is left."""
-        body, left = self.body[:body_limit], len(self.body) - body_limit
+        body, left = self.details[:body_limit], len(self.details) - body_limit
         if left > 0:
             body += tr(f"… ({left:,} more characters: recall this id)", f"……（还有 {left:,} 个字符：请按 id 查询）")
         return "\n  ".join([f"- {self.heading()}", *body.splitlines()])
 
 
+def named(word: str) -> str:
+    """A type or a status, in the reader's language."""
+    return tr(word, _CHINESE[word])
+
+
 def entry_from(document: Document, path: str) -> Entry:
     """Every key is optional: the file's name, its folder and its first line stand in."""
     check_format(document)
-    if not (document.body or document.get("title") or document.get("id")):
-        raise Unreadable("no title and no text")
-    file = PurePosixPath(path)
-    name = document.get("id") or file.stem
-    kind = (document.get("type") or file.parent.name).lower().removesuffix("s")
+    name, title, successor = document.get("id"), document.get("title"), document.get("superseded_by")
+    if not (document.body or title or name):
+        raise Unreadable(tr("no title and no text", "没有标题，也没有正文"))
+    *_, folder, file = path.split("/")
+    name = name or file[: -len(".md")]
+    kinds = (_word(text).removesuffix("s") for text in (document.get("type"), folder))
     created = document.get("created") or _time_in(name)
     return Entry(
         id=name,
-        type=next((known for known in TYPES if known == kind), "note"),
-        title=document.get("title") or one_line(document.body.partition("\n")[0].lstrip("# "), MAX_TITLE) or name,
-        status=word_from(document, "status", STATUSES, "superseded" if document.get("superseded_by") else "active"),
+        type=next((known for kind in kinds for known in TYPES if known == kind), "note"),
+        title=title or one_line(_first_line(document.body), MAX_TITLE) or name,
+        status=word_from(document, "status", STATUSES, "superseded" if successor else "active"),
         tags=document.get_list("tags"),
         created=created,
         updated=document.get("updated") or created,
         supersedes=document.get_list("supersedes"),
-        superseded_by=document.get("superseded_by"),
+        superseded_by=successor,
         scope=document.get_list("scope"),
         module=module_id(document.get("module")),
         body=document.body,
@@ -94,20 +122,20 @@ def check_format(document: Document) -> None:
     """A file that names no version is version 1."""
     version = document.get("format") or ""
     if version.isdecimal() and version != str(FORMAT):
-        reason = f"format {version} needs a newer foldwork"
+        reason = tr(f"format {version} needs a newer foldwork", f"格式 {version} 需要更新版本的 foldwork")
         raise Unreadable(reason, document.line_of("format"))
 
 
 def word_from(document: Document, key: str, words: tuple[Word, ...], default: Word) -> Word:
-    given = (document.get(key) or default).lower()
+    given = _word(document.get(key)) or default
     if known := next((word for word in words if word == given), None):
         return known
-    reason = f"{key} must be one of: {', '.join(words)}"
+    reason = tr(f"{key} must be one of: ", f"{key} 必须是以下之一：") + ", ".join(words)
     raise Unreadable(reason, document.line_of(key))
 
 
 def module_id(name: str | None) -> str | None:
-    name = (name or "").strip().lower()
+    name = _COMMENT.sub("", name or "").strip().lower()
     return None if name in ("", PROJECT_LEVEL) else name
 
 
@@ -123,6 +151,16 @@ def now() -> str:
 def gist(text: str) -> str:
     """What is left of `text` when case, spacing and a final full stop or exclamation mark are ignored."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".。!")
+
+
+def _word(text: str | None) -> str:
+    """Without the comment that may follow it, and in English."""
+    word = _COMMENT.sub("", text or "").lower()
+    return _ENGLISH.get(word, word)
+
+
+def _first_line(body: str) -> str:
+    return _MARKUP.sub("", body.partition("\n")[0]).strip()
 
 
 def _time_in(name: str) -> str:

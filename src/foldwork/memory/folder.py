@@ -1,116 +1,99 @@
-"""Knowing at every step whether a folder's Markdown files have changed, however many there are.
+"""Knowing at every step which of a checkout's memory files have changed, however many there are.
 
 An edit in place changes nothing but the file itself, so each file has to be looked at. For a large folder on Linux
-the kernel says which ones: it queues the event before the write returns, so nothing is seen late.
+the kernel says which ones: it queues the event before the write returns, so nothing is seen late. The watchers of
+other systems report some time after the write, so they cannot vouch for the next step.
 """
 
 import contextlib
 import os
 import sys
+import threading
 import time
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from foldwork.storage.files import stamp
 from foldwork.text import well_formed
 
-if TYPE_CHECKING:
-    from inotify_simple import INotify  # type: ignore[import-untyped]
-
+STORE, ENTRIES, CARDS, NOTES = ".dsh/project", "entries/", "modules/", "brief.notes.md"
 LARGE = 100
 _RESCAN_SECONDS = 60
-
-
-def _stamp(status: os.stat_result) -> int:
-    return hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
+Stamps = Mapping[str, int]
+"""Each file, from the store's folder, with a number that changes when the file does."""
 
 
 class Folder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.stamps: dict[str, int] = {}
-        """Each file below the folder, with a number that changes when the file does."""
-        self._events: INotify | None = None
-        self._watched: dict[int, str] = {}
-        self._inode: int | None = None
+    def __init__(self, checkout: Path) -> None:
+        self.checkout, self.path = checkout, checkout / STORE
+        self._stamps: Stamps = {}
+        self._watcher: _Watcher | None = None
+        self._outline: object = None
         self._scanned = 0.0
+        self._lock = threading.Lock()
 
-    def poll(self, *, rescan: bool = False) -> bool:
-        """Bring `stamps` up to date, and say whether they changed. `rescan` checks on the kernel now and then."""
-        rescan = rescan and time.monotonic() - self._scanned > _RESCAN_SECONDS
+    def look(self, *, rescan: bool = False) -> Stamps:
+        """The same object for as long as nothing has changed. `rescan` checks on the kernel now and then."""
+        with self._lock:
+            outline = [stamp(self.path / NOTES), *(_inode(self.path / name) for name in (ENTRIES, CARDS))]
+            is_due = outline != self._outline or (rescan and time.monotonic() - self._scanned > _RESCAN_SECONDS)
+            self._outline, reported = outline, self._watcher.changes() if self._watcher else None
+            if reported is None or is_due:
+                if (stamps := self._scan()) != self._stamps:
+                    self._stamps = stamps
+            elif reported:
+                self._stamps = stamps = dict(self._stamps)
+                for name in reported:
+                    stamps.pop(name, None)
+                stamps |= _stamps_of({name: self.path / name for name in reported})
+            return self._stamps
+
+    def _scan(self) -> Stamps:
+        files = dict(self._list(ENTRIES, CARDS))
+        if len(files) > LARGE and self._watcher is None and sys.platform == "linux":
+            with contextlib.suppress(OSError):  # the user's watchers are used up
+                self._watcher = _Watcher()
+                files = dict(self._list(ENTRIES, CARDS))  # again, so that no change slips in before the watch
+        self._scanned = time.monotonic()
+        return _stamps_of({NOTES: self.path / NOTES, **files})
+
+    def _list(self, *folders: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        for folder in folders:
+            try:
+                if self._watcher:
+                    self._watcher.watch(self.path, folder)
+                found = list(os.scandir(self.path / folder))
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            for item in found:
+                if item.is_dir(follow_symlinks=False):
+                    yield from () if item.name[0] == "." else self._list(f"{folder}{item.name}/")
+                elif _counts(item.name) or item.is_dir():  # a link to a folder is kept, so that it is reported
+                    yield well_formed(folder + item.name), item
+
+
+class _Watcher:
+    def __init__(self) -> None:
+        from inotify_simple import INotify, flags, masks  # type: ignore[import-untyped]
+
+        self._events, self._is_folder = INotify(), flags.ISDIR
+        self._kinds = flags.MODIFY | flags.ATTRIB | flags.CREATE | flags.DELETE | masks.MOVE | flags.MOVE_SELF
+        self._folders: dict[int, str] = {}
+        self._has_gaps = False
+
+    def watch(self, root: Path, folder: str) -> None:
         try:
-            inode = self.path.stat().st_ino
-        except (FileNotFoundError, NotADirectoryError):
-            inode = None
-        names = None if rescan or inode != self._inode else self._reported()
-        self._inode = inode
-        if names is None:
-            return self._scan()
-        for name in names:
-            self.stamps.pop(name, None)
-            with contextlib.suppress(FileNotFoundError):
-                self.stamps[name] = _stamp_of(self.path / name)
-        return bool(names)
+            self._folders[self._events.add_watch(root / folder, self._kinds)] = folder
+        except OSError:
+            self._has_gaps |= (root / folder).is_dir()  # the user's watches are used up
 
-    def _reported(self) -> set[str] | None:
-        """The files that the kernel reports as changed, or None if every file has to be looked at."""
-        if self._events is None:
-            return None
-        from inotify_simple import flags
-
+    def changes(self) -> set[str] | None:
+        """The files that have changed since the last call, or None if every file has to be looked at."""
         events = self._events.read(timeout=0)
         # An event without a name is about a watched folder itself, or says that events were lost.
-        if any(not event.name or event.mask & flags.ISDIR for event in events):
+        if self._has_gaps or any(not event.name or event.mask & self._is_folder for event in events):
             return None
-        return {self._watched[event.wd] + well_formed(event.name) for event in events if _counts(event.name)}
-
-    def _scan(self) -> bool:
-        listings: dict[str, list[os.DirEntry[str]]] = {}
-        if self._events is not None:
-            self._events.read(timeout=0)
-        self._list("", listings)
-        if self._events is None and sum(map(len, listings.values())) > LARGE and self._start_watching():
-            self._list("", listings := {})  # again, now that no change can slip between the look and the watch
-        stamps = {}
-        for prefix, found in listings.items():
-            for file in found:
-                with contextlib.suppress(FileNotFoundError):
-                    stamps[prefix + well_formed(file.name)] = _stamp_of(file)
-        changed, self.stamps, self._scanned = stamps != self.stamps, stamps, time.monotonic()
-        return changed
-
-    def _list(self, prefix: str, listings: dict[str, list[os.DirEntry[str]]]) -> None:
-        try:
-            self._watch(prefix)
-            found = list(os.scandir(self.path / prefix))
-        except (FileNotFoundError, NotADirectoryError):
-            return
-        listings[prefix] = files = []
-        for item in found:
-            if item.is_dir(follow_symlinks=False):
-                if not item.name.startswith("."):
-                    self._list(f"{prefix}{item.name}/", listings)
-            elif _counts(item.name) or (item.is_symlink() and item.is_dir()):
-                files.append(item)
-
-    def _start_watching(self) -> bool:
-        if sys.platform == "linux":
-            from inotify_simple import INotify
-
-            with contextlib.suppress(OSError):  # the user's watches are used up: keep scanning
-                self._events = INotify()
-        return self._events is not None
-
-    def _watch(self, prefix: str) -> None:
-        if self._events is None:
-            return
-        from inotify_simple import flags, masks
-
-        changes = flags.MODIFY | flags.ATTRIB | flags.CREATE | flags.DELETE | masks.MOVE | flags.MOVE_SELF
-        try:
-            self._watched[self._events.add_watch(self.path / prefix, changes)] = prefix
-        except OSError:
-            self._events.close()
-            self._events = None
+        return {well_formed(self._folders[event.wd] + event.name) for event in events if _counts(event.name)}
 
 
 def _counts(name: str) -> bool:
@@ -118,8 +101,18 @@ def _counts(name: str) -> bool:
     return name[-3:].lower() == ".md" and name[0] != "." and name.lower() != "readme.md"
 
 
-def _stamp_of(file: "Path | os.DirEntry[str]") -> int:
-    try:
-        return _stamp(file.stat())
-    except OSError:  # a broken link is kept, so that it is reported
-        return _stamp(os.lstat(file))
+def _inode(folder: Path) -> int | None:
+    found = stamp(folder)
+    return found[-1] if found else None
+
+
+def _stamps_of(files: Mapping[str, Path | os.DirEntry[str]]) -> dict[str, int]:
+    stamps = {}
+    for name, file in files.items():
+        try:
+            status = file.stat()
+            stamps[name] = hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
+        except OSError:
+            if os.path.lexists(file):  # a broken link is kept, so that it is reported
+                stamps[name] = 0
+    return stamps

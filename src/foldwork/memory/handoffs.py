@@ -11,9 +11,8 @@ from typing import Any
 
 from foldwork.errors import Refusal
 from foldwork.memory.entries import FORMAT, check_format, module_id
-from foldwork.memory.index import Problem
 from foldwork.memory.sections import Headings, read_section, with_section
-from foldwork.memory.store import Store
+from foldwork.memory.store import Problem, Store
 from foldwork.storage.files import inside, stamp, write_atomically
 from foldwork.storage.frontmatter import Document, Unreadable, read_document
 from foldwork.text import Language, one_line

@@ -5,13 +5,16 @@ import functools
 import json
 import sqlite3
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pydantic_core import to_json
+
 from foldwork.memory import scope, terms
 from foldwork.memory.entries import Entry, gist
+from foldwork.memory.folder import Stamps
 from foldwork.storage.files import make_private
 
 FILE_NAME = "memory-1.sqlite"
@@ -21,36 +24,24 @@ _SUMMARY_CHARS = 120
 _SCHEMA = """
 PRAGMA synchronous = OFF;
 PRAGMA cache_size = -32000;
-CREATE TABLE IF NOT EXISTS files (n INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp INTEGER, line INTEGER, reason TEXT);
-CREATE INDEX IF NOT EXISTS files_unreadable ON files (path) WHERE reason IS NOT NULL;
+CREATE TABLE IF NOT EXISTS files (n INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp INTEGER, is_entry INTEGER);
+CREATE INDEX IF NOT EXISTS files_unreadable ON files (path) WHERE NOT is_entry;
 CREATE TABLE IF NOT EXISTS entries (n INTEGER PRIMARY KEY, id, type, status, module, created, tags, gist);
 CREATE INDEX IF NOT EXISTS entries_by_id ON entries (id);
 CREATE INDEX IF NOT EXISTS entries_by_gist ON entries (gist);
 CREATE INDEX IF NOT EXISTS entries_by_age ON entries (created, id, type, status, module);
 CREATE INDEX IF NOT EXISTS entries_by_module ON entries (module, created, id, type, status);
 CREATE INDEX IF NOT EXISTS entries_by_kind ON entries (status, type, module);
-CREATE TABLE IF NOT EXISTS records (n INTEGER PRIMARY KEY, record TEXT);
-CREATE TABLE IF NOT EXISTS summaries (n INTEGER PRIMARY KEY, summary TEXT);
+CREATE TABLE IF NOT EXISTS records (n INTEGER PRIMARY KEY, head TEXT, body TEXT);
 CREATE TABLE IF NOT EXISTS scopes (n INTEGER, anchor TEXT, pattern TEXT);
 CREATE INDEX IF NOT EXISTS scopes_by_anchor ON scopes (anchor, pattern);
 CREATE INDEX IF NOT EXISTS scopes_by_entry ON scopes (n);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(title, tags, body, tokenize='porter unicode61 remove_diacritics 2');
 """
 _RANK = "bm25(words, 5.0, 3.0, 1.0) * CASE WHEN status IN ('rejected', 'superseded') THEN 0.5 ELSE 1 END"
+_HEAD = [key for key in Entry.__slots__ if key != "body"]
 _NEWEST = "created DESC, id DESC"
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A file that could not be understood. `path` starts at the store's folder."""
-
-    path: str
-    line: int
-    reason: str
-
-    def __str__(self) -> str:
-        return f".dsh/project/{self.path}:{self.line}: {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -77,20 +68,23 @@ class Filter:
 
 
 class Index:
-    """`path` is shared by every process that uses the project; None keeps the index in memory."""
+    """`path` is shared by every process that uses the project; None keeps the index in memory.
 
-    def __init__(self, path: Path | None, read: Callable[[str], Entry | Problem]) -> None:
+    `read` gives a file's entry, or anything else if it holds none.
+    """
+
+    def __init__(self, path: Path | None, read: Callable[[str], object]) -> None:
         self.path, self._read = path, read
         self._lock = threading.RLock()
         self._db: sqlite3.Connection | None = None
-        self._wanted: dict[str, int] = {}
+        self._wanted: Stamps = {}
         self._held: dict[str, int] = {}
         self._data_version: int | None = None
 
-    def sync(self, stamps: Mapping[str, int]) -> None:
+    def sync(self, stamps: Stamps) -> None:
         """Make the index match these files, reading only those whose stamp it does not hold."""
         with self._lock:
-            self._wanted = dict(stamps)
+            self._wanted = stamps
             self._using(self._sync)
 
     def changed_by_others(self) -> bool:
@@ -113,7 +107,11 @@ class Index:
         """A page of the matches, best first, and how many there are."""
         where, values = which.sql()
         matches = f"FROM words CROSS JOIN entries ON n = words.rowid WHERE words MATCH ? AND {where}"
-        for query in terms.queries(question, self._share):
+
+        def finds(query: str) -> bool:
+            return bool(self._rows(f"SELECT 1 {matches} LIMIT 1", query, *values))
+
+        for query in terms.queries(question, finds, self._share):
             if total := self._rows(f"SELECT count(*) {matches}", query, *values)[0][0]:
                 sql = f"SELECT n {matches} ORDER BY {_RANK}, {_NEWEST} LIMIT ? OFFSET ?"
                 return self._entries(sql, query, *values, limit, offset), total
@@ -135,16 +133,16 @@ class Index:
         return [name for *_, name in sorted(found, reverse=True)]
 
     def summaries(self) -> list[str]:
-        """Each entry without its body, as JSON, oldest first."""
-        sql = "SELECT summary FROM entries CROSS JOIN summaries USING (n) ORDER BY created, id"
+        """Each entry with only the start of its body, as JSON, oldest first."""
+        summary = f"json_set(head, '$.summary', replace(substr(body, 1, {_SUMMARY_CHARS}), char(10), ' '))"
+        sql = f"SELECT {summary} FROM entries CROSS JOIN records USING (n) ORDER BY created, id"
         return [summary for (summary,) in self._rows(sql)]
 
-    def problems(self) -> list[Problem]:
-        unreadable = self._rows("SELECT 'entries/' || path, line, reason FROM files WHERE reason IS NOT NULL")
+    def faulty(self) -> list[str]:
+        """The files that hold no entry, or one whose id another has too."""
         shared = "SELECT id FROM entries GROUP BY id HAVING count(*) > 1"
-        twins = self._rows(f"SELECT 'entries/' || path, id FROM entries JOIN files USING (n) WHERE id IN ({shared})")
-        clash = "another file has the id {} too; change one"
-        return [Problem(*row) for row in sorted(unreadable + [(path, 1, clash.format(name)) for path, name in twins])]
+        twins = f"SELECT path FROM entries JOIN files USING (n) WHERE id IN ({shared})"
+        return sorted(path for (path,) in self._rows(f"SELECT path FROM files WHERE NOT is_entry UNION ALL {twins}"))
 
     def _share(self, query: str) -> float:
         """The part of the entries that match. In a small store no word is too frequent to rank by."""
@@ -154,8 +152,8 @@ class Index:
 
     def _entries(self, sql: str, *values: object) -> list[Entry]:
         """The entries whose numbers `sql` selects. Their text is fetched for the final rows only."""
-        record = "SELECT (SELECT record FROM records WHERE records.n = found.n)"
-        return [_entry(text) for (text,) in self._rows(f"{record} FROM ({sql}) AS found", *values)]
+        columns = (f"(SELECT {column} FROM records WHERE records.n = found.n)" for column in ("head", "body"))
+        return [_entry(*row) for row in self._rows(f"SELECT {', '.join(columns)} FROM ({sql}) AS found", *values)]
 
     def _rows(self, sql: str, *values: object) -> list[Any]:
         return self._using(lambda db: db.execute(sql, values).fetchall())
@@ -210,39 +208,29 @@ class Index:
         if self._held.pop(path, None) is not None:
             row = db.execute("SELECT n FROM files WHERE path = ?", [path]).fetchone()
             db.execute("DELETE FROM words WHERE rowid = ?", row)
-            for table in ("files", "entries", "records", "summaries", "scopes"):
+            for table in ("files", "entries", "records", "scopes"):
                 db.execute(f"DELETE FROM {table} WHERE n = ?", row)
 
     def _add(self, db: sqlite3.Connection, path: str) -> None:
         entry = self._read(path)
         stamp = self._held[path] = self._wanted[path]
-        fault = (entry.line, entry.reason) if isinstance(entry, Problem) else (None, None)
-        n = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?)", [path, stamp, *fault]).lastrowid
-        if isinstance(entry, Problem):
+        n = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?)", [path, stamp, isinstance(entry, Entry)]).lastrowid
+        if not isinstance(entry, Entry):
             return
         row = [entry.id.lower(), entry.type, entry.status, entry.module or "", entry.created, _tags(entry.tags)]
         db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [n, *row, gist(entry.title)])
-        db.execute("INSERT INTO records VALUES (?, ?)", [n, _json([getattr(entry, key) for key in Entry.__slots__])])
-        db.execute("INSERT INTO summaries VALUES (?, ?)", [n, _summary(entry)])
+        head = to_json({key: getattr(entry, key) for key in _HEAD}).decode()
+        db.execute("INSERT INTO records VALUES (?, ?, ?)", [n, head, entry.body])
         texts = (entry.title, " ".join([*entry.tags, *entry.scope]), entry.body)
         db.execute("INSERT INTO words (rowid, title, tags, body) VALUES (?, ?, ?, ?)", [n, *map(terms.indexed, texts)])
-        if entry.status not in ("rejected", "superseded"):
+        if entry.scope and entry.status not in ("rejected", "superseded"):
             patterns = map(scope.normal, entry.scope)
             db.executemany("INSERT INTO scopes VALUES (?, ?, ?)", [(n, scope.anchor(p), p) for p in patterns])
 
 
-_json = json.JSONEncoder(ensure_ascii=False).encode
-
-
 @functools.lru_cache(4096)
-def _entry(record: str) -> Entry:
-    return Entry(*json.loads(record))
-
-
-def _summary(entry: Entry) -> str:
-    keys = ("id", "type", "title", "status", "tags", "created", "updated", "path", "module")
-    start = " ".join(entry.body[:_SUMMARY_CHARS].split())
-    return _json({key: getattr(entry, key) for key in keys} | {"summary": start})
+def _entry(head: str, body: str) -> Entry:
+    return Entry(**json.loads(head), body=body)
 
 
 def _tags(tags: Sequence[str]) -> str:

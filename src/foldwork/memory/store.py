@@ -3,84 +3,97 @@
 import contextlib
 import contextvars
 import functools
+import os
+import stat
 import threading
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from foldwork.errors import Refusal
 from foldwork.memory.debounce import Debounced
 from foldwork.memory.entries import Entry, entry_from
-from foldwork.memory.folder import LARGE, Folder
-from foldwork.memory.index import FILE_NAME, Filter, Index, Problem
+from foldwork.memory.folder import CARDS, ENTRIES, LARGE, NOTES, STORE, Folder, Stamps
+from foldwork.memory.index import FILE_NAME, Filter, Index
 from foldwork.memory.modules import Module, module_from, relied_on
+from foldwork.memory.overlay import Overlay
 from foldwork.project import project_home
-from foldwork.storage.files import inside, locked, make_private, stamp, write_atomically
+from foldwork.storage.files import inside, locked, make_private, write_atomically
 from foldwork.storage.frontmatter import Document, Unreadable, read_document, read_text, trimmed
-from foldwork.text import tr
+from foldwork.text import language, tr
 
-NOTES = "brief.notes.md"
 _IGNORED = ("/.lock", "/brief.md", "/catalog.json", "/handoff/", "/sessions.json", ".*.tmp")
 _MOST_BREAKING = 1000
 T = TypeVar("T")
 
 
-def open_store(home: Path, project: Path) -> "Store":
-    """The process's one store for this project, brought up to date."""
+@dataclass(frozen=True)
+class Problem:
+    """A file that could not be understood. `path` starts at the store's folder."""
+
+    path: str
+    line: int
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{STORE}/{self.path}:{self.line}: {self.reason}"
+
+
+def open_store(home: Path, project: Path, checkout: Path | None = None) -> "Store":
+    """The process's one store for this project, brought up to date, or that of a worktree with files of its own."""
     with _opening:
         store = _store(home, project)
+        worktree = _store(home, project, (store, checkout)) if checkout and checkout != project else None
+    if worktree and worktree.overlay and worktree.overlay.look() and worktree.overlay.own:
+        store = worktree
     store.refresh()
     return store
 
 
 class Store:
-    def __init__(self, home: Path, project: Path) -> None:
-        self.project = project
-        self.folder = project / ".dsh" / "project"
+    def __init__(self, home: Path, project: Path, worktree: tuple["Store", Path] | None = None) -> None:
+        self.project, self.folder = project, project / STORE
         self.private = project_home(home, project)
         """Holds what may not, or not yet, be written in the project."""
+        self.shared: Store = worktree[0] if worktree else self
+        """What every checkout sees, which is what is exported."""
+        self._main: Folder = worktree[0]._main if worktree else Folder(project)
+        self.overlay = Overlay(self._main, worktree[1], self.private) if worktree else None
         self.version = 0
         """Grows whenever an entry, a card or the pinned notes change."""
+        self.size = 0
         self.index = Index(None, self._read_entry)
         self.modules: dict[str, Module] = {}
         self.notes = ""
         self.exports = Debounced()
-        self._entries, self._cards = Folder(self.folder / "entries"), Folder(self.folder / "modules")
-        self._notes_stamp: object = None
+        self._stamps: Stamps = {}
+        self._cards: Stamps = {}
         self._is_large = False
-        self._card_problems: list[Problem] = []
-        self._notes_problems: list[Problem] = []
-        self._checked: set[Path] = set()
+        self._checked: set[str] = set()
         self._cache: dict[object, Any] = {}
         self._lock = threading.RLock()
 
     @property
     def in_use(self) -> bool:
         """Someone has remembered something here, so the project may get our other files too."""
-        return bool(self._entries.stamps or self._cards.stamps or self._notes_stamp)
-
-    @property
-    def size(self) -> int:
-        return len(self._entries.stamps)
+        return bool(self._stamps)
 
     def refresh(self, *, rescan: bool = False) -> None:
         """Take in hand edits and other processes' writes. `rescan` may look at every file."""
         with self._lock:
             self._checked.clear()
-            if _in_english(lambda: self._refresh_entries(rescan) | self._refresh_cards(rescan) | self._refresh_notes()):
-                self.version += 1
-                self._cache = {}
+            stamps = (self.overlay or self._main).look(rescan=rescan)
+            if (stamps is not self._stamps and (stamps or self._stamps)) or self.index.changed_by_others():
+                self._load(stamps)
+                self._stamps, self._cache, self.version = stamps, {}, self.version + 1
 
     def cached(self, key: object, make: Callable[[], T]) -> T:
-        """`make()`, worked out again only after a change."""
-        with self._lock:
-            if key not in self._cache:
-                self._cache[key] = _in_english(make)
-            value: T = self._cache[key]
-            return value
+        """`make()`, worked out again only after a change. In English, since models and exports get it too."""
+        return self._memo(key, lambda: contextvars.Context().run(make))
 
     def problems(self) -> list[Problem]:
-        return self.cached("problems", lambda: [*self._notes_problems, *self._card_problems, *self.index.problems()])
+        return self._memo(("problems", language.get()), self._find_problems)
 
     def breaking(self, module: str | None) -> list[Entry]:
         """The breaking contracts that reach `module`. All of them reach the project level."""
@@ -102,7 +115,7 @@ class Store:
     def module(self, name: str) -> Module:
         if name in self.modules:
             return self.modules[name]
-        if faults := [problem for problem in self._card_problems if Path(problem.path).stem.lower() == name]:
+        if faults := [problem for problem in self.problems() if problem.path.lower() == f"{CARDS}{name}.md"]:
             raise Refusal(str(faults[0]))
         known = ", ".join(sorted(self.modules)) or tr("none yet", "暂无")
         raise Refusal(tr(f"There is no module {name}. Modules: {known}.", f"没有模块 {name}。现有模块：{known}。"))
@@ -128,8 +141,13 @@ class Store:
                 yield self.private
 
     def writable(self, path: str) -> Path:
-        """A place below `.dsh`. A link that leads anywhere else is refused."""
+        """A place below the main checkout's `.dsh`. A link that leads anywhere else is refused."""
         return inside(inside(self.project, ".dsh"), path)
+
+    def destination(self, path: str) -> Path:
+        """Where a file of the store is saved. One that only a worktree has stays there, or its merge would clash."""
+        checkout = self.project if (self.folder / path).exists() else self._checkout_of(path)
+        return inside(inside(checkout, ".dsh"), f"project/{path}")
 
     def document(self, path: str) -> Document:
         """A file of the store, to be changed and saved."""
@@ -148,65 +166,67 @@ class Store:
                 "有一行会被误认为合并冲突标记，请缩进该行。",
             )
             raise Refusal(reason) from None
-        write_atomically(self.writable(f"project/{path}"), text)
+        write_atomically(self.destination(path), text)
 
     def parsed(self, path: str, parse: Callable[[Path], T]) -> T | Problem:
-        file = self.folder / path
+        checkout = self._checkout_of(path)
+        file = checkout / f"{STORE}/{path}"
         try:
-            if file.is_symlink():
-                inside(self.project, file)
-            self._check_inside(file.parent)
-            if not file.is_file():
-                raise Unreadable("not a plain file")
+            if (folder := os.fspath(file).removesuffix(file.name)) not in self._checked:  # following links is slow
+                inside(checkout, folder)
+                self._checked.add(folder)
+            if not (stat.S_ISREG(file.lstat().st_mode) or inside(checkout, file).is_file()):
+                raise Unreadable(tr("not a plain file", "不是普通文件"))
             return parse(file)
         except Unreadable as fault:
             return Problem(path, fault.line, fault.reason)
         except (Refusal, OSError, RuntimeError) as error:  # the last is a loop of links
             return Problem(path, 1, str(error))
 
-    def _check_inside(self, folder: Path) -> None:
-        """Once for each folder and refresh, since following links is slow."""
-        if folder not in self._checked:
-            inside(self.project, folder)
-            self._checked.add(folder)
+    def _checkout_of(self, path: str) -> Path:
+        return self.overlay.checkout if self.overlay and path in self.overlay.own else self.project
 
-    def _read_entry(self, name: str) -> Entry | Problem:
-        return self.parsed(f"entries/{name}", lambda file: entry_from(read_document(file), f"entries/{name}"))
+    def _memo(self, key: object, make: Callable[[], T]) -> T:
+        with self._lock:
+            if key not in self._cache:
+                self._cache[key] = make()
+            value: T = self._cache[key]
+            return value
+
+    def _load(self, stamps: Stamps) -> None:
+        entries = {path: stamp for path, stamp in stamps.items() if path.startswith(ENTRIES)}
+        self.size = len(entries)
+        if self.size > LARGE and not (self._is_large or self.overlay):  # a small store is quicker read than kept
+            self._is_large, self.index = True, Index(self.private / FILE_NAME, self._read_entry)
+        self.index.sync(entries)
+        cards = {path: stamps[path] for path in sorted(stamps.keys() - entries.keys() - {NOTES})}
+        if cards != self._cards:
+            modules: dict[str, Module] = {}
+            for card in map(self._read_card, cards):
+                if isinstance(card, Module):
+                    modules.setdefault(card.id, card)
+            self._cards, self.modules = cards, modules
+        notes = self.parsed(NOTES, read_text) if NOTES in stamps else ""
+        self.notes = "" if isinstance(notes, Problem) else trimmed(notes.removeprefix("\ufeff"))
+
+    def _find_problems(self) -> list[Problem]:
+        """Each file that is not in use is read again, which words its fault in the reader's language."""
+        cards = sorted(self._cards.keys() - {card.file for card in self.modules.values()})
+        found = [self.parsed(NOTES, read_text)] if NOTES in self._stamps else []
+        problems = [notes for notes in found if isinstance(notes, Problem)]
+        for path in (*cards, *self.index.faulty()):
+            read = self._read_card(path) if path in self._cards else self._read_entry(path)
+            if not isinstance(read, Problem):
+                clash = tr(f"another file has the id {read.id} too; change one", f"id {read.id} 与另一文件重复，请修改")
+                read = Problem(path, 1, clash)
+            problems.append(read)
+        return problems
+
+    def _read_entry(self, path: str) -> Entry | Problem:
+        return self.parsed(path, lambda file: entry_from(read_document(file), path))
 
     def _read_card(self, path: str) -> Module | Problem:
         return self.parsed(path, lambda file: module_from(read_document(file), path, self.project))
-
-    def _refresh_entries(self, rescan: bool) -> bool:
-        if not (self._entries.poll(rescan=rescan) or self.index.changed_by_others()):
-            return False
-        if self.size > LARGE and not self._is_large:  # a small store is quicker read than kept
-            self._is_large, self.index = True, Index(self.private / FILE_NAME, self._read_entry)
-        self.index.sync(self._entries.stamps)
-        return True
-
-    def _refresh_cards(self, rescan: bool) -> bool:
-        if not self._cards.poll(rescan=rescan):
-            return False
-        modules: dict[str, Module] = {}
-        self._card_problems = []
-        for path in sorted(f"modules/{name}" for name in self._cards.stamps):
-            card = self._read_card(path)
-            if isinstance(card, Problem):
-                self._card_problems.append(card)
-            elif modules.setdefault(card.id, card) is not card:
-                reason = f"{modules[card.id].file} has the same id"
-                self._card_problems.append(Problem(path, 1, reason))
-        self.modules = modules
-        return True
-
-    def _refresh_notes(self) -> bool:
-        seen = stamp(self.folder / NOTES)
-        if seen == self._notes_stamp:
-            return False
-        notes = self.parsed(NOTES, read_text) if seen else ""
-        self._notes_stamp, self._notes_problems = seen, [notes] if isinstance(notes, Problem) else []
-        self.notes = "" if isinstance(notes, Problem) else trimmed(notes.removeprefix("\ufeff"))
-        return True
 
     def _keep_ignored(self) -> None:
         """Ours ignores itself too, so that it is in no merge. The user's own only gains what it lacks."""
@@ -215,11 +235,6 @@ class Store:
         wanted = _IGNORED if text else ("/.gitignore", *_IGNORED)
         if missing := [line.encode() for line in wanted if line.encode() not in text.splitlines()]:
             write_atomically(file, b"\n".join([*([text.rstrip(b"\n")] if text else []), *missing, b""]))
-
-
-def _in_english(make: Callable[[], T]) -> T:
-    """What the store keeps is shown to models and exported, so it must not depend on who asked first."""
-    return contextvars.Context().run(make)
 
 
 _opening = threading.Lock()

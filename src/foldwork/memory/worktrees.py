@@ -1,6 +1,5 @@
 """A git worktree for a module's session. It lies inside the project, where the host's sandbox lets it commit."""
 
-import filecmp
 import re
 import secrets
 from dataclasses import dataclass
@@ -8,8 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from foldwork.errors import Refusal
-from foldwork.memory.index import Problem
-from foldwork.memory.store import NOTES, Store
+from foldwork.memory.store import Store
 from foldwork.project import project_root
 from foldwork.shell import Runner
 from foldwork.storage.files import inside, write_atomically
@@ -17,7 +15,6 @@ from foldwork.text import tr
 
 _SECONDS = 600
 _STAMP = r"-\d{8}-\d{6}-[0-9a-f]{4}"
-_CHECKOUT_SECONDS = 2
 _REBUILT = re.compile(r"node_modules|__pycache__|\.?venv|\.DS_Store|.*\.pyc")
 
 
@@ -86,26 +83,6 @@ def remove_worktree(store: Store, runner: Runner, worktree: Worktree) -> bool:
         raise
     runner.run(["git", "branch", "--delete", worktree.branch], cwd=store.project)
     return not _git(runner, store.project, "branch", "--list", worktree.branch)
-
-
-def unshared(store: Store, checkout: Path) -> list[Problem]:
-    """What someone added or edited in a worktree's own copy of the memory, where it has no effect."""
-    if checkout == store.project:
-        return []
-    copy, checked_out = checkout / ".dsh" / "project", (checkout / ".git").stat().st_mtime + _CHECKOUT_SECONDS
-    problems = []
-    for file in sorted([*copy.glob(NOTES), *copy.glob("modules/*.md"), *copy.glob("entries/*/*.md")]):
-        path = file.relative_to(copy).as_posix()
-        shared, edited = store.folder / path, file.lstat().st_mtime
-        if not (shared.exists() and file.exists()) or (
-            edited > max(checked_out, shared.stat().st_mtime) and not filecmp.cmp(file, shared, shallow=False)
-        ):
-            reason = tr(
-                f"a worktree's own copy is not read; make the change in {store.folder}",
-                f"不会读取 worktree 自己的副本，请在 {store.folder} 中修改",
-            )
-            problems.append(Problem(path, 1, reason))
-    return problems
 
 
 def _ignored_work(runner: Runner, worktree: Worktree) -> list[Path]:

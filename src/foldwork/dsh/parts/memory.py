@@ -12,7 +12,7 @@ from foldwork.memory.bindings import binding_problems
 from foldwork.memory.brief import brief
 from foldwork.memory.export import skill_path, skills
 from foldwork.memory.notes import Told
-from foldwork.memory.store import Store
+from foldwork.memory.store import Store, open_store
 from foldwork.operations import memory as operations
 from foldwork.operations.base import Caller, Result, Said
 from foldwork.operations.memory.access import all_problems, binding_of, export_later, may_write, problem_lines, store_of
@@ -25,7 +25,7 @@ def _project_command(caller: Caller, line: str) -> Result:
     from foldwork.operations.commandline import run_line
 
     verb, _, query = line.partition(" ")
-    if verb == "search" and "--" not in query:  # nobody quotes a search
+    if verb == "search" and "--" not in query:  # a search may hold an open quotation mark
         return operations.recall.invoke(caller, {"query": query})
     verbs = {op.command.split()[1]: op for op in operations.PROJECT_COMMANDS if op.command}
     result = run_line(verbs, caller, line or "status")
@@ -39,7 +39,7 @@ def _handoff_command(caller: Caller, line: str) -> Result:
 def _module_command(caller: Caller, line: str) -> Result:
     from foldwork.operations.commandline import run_line
 
-    return run_line({"module": operations.module}, caller, f"module {line or 'list'}")
+    return run_line({"module": operations.module}, caller, f"module {line}")
 
 
 class MemoryPart(Part):
@@ -58,7 +58,7 @@ class MemoryPart(Part):
         repositories = (folder for folder in (caller.cwd, *caller.cwd.parents) if (folder / ".git").exists())
         if next(repositories, caller.cwd).resolve() == caller.project:  # where the host looks
             return ()
-        store = store_of(caller)
+        store = open_store(caller.home, caller.project)
         files = [(skill, skill_path(store, skill.name)) for skill in skills(store)]
         return [Skill(skill.name, skill.description, f"Read {file}") for skill, file in files if file.exists()]
 
@@ -66,7 +66,7 @@ class MemoryPart(Part):
         caller, told = session.caller(is_agent=True), session.derived(Told).caught_up()
         store, settings = store_of(caller), caller.settings.memory
         module = binding_of(caller, store).module
-        problems = all_problems(caller, store) if incoming else [*store.problems(), *binding_problems(store)]
+        problems = all_problems(store) if incoming else [*store.problems(), *binding_problems(store)]
         for line in problem_lines(problems):
             session.tell_user(line)
         self._export_later(session, caller, store)
@@ -74,14 +74,14 @@ class MemoryPart(Part):
         if store.size:
             notes.append(told.scoped(store, files_touched(caller, told.last_calls())))
         # A handoff that cannot be written or read must not cost the agent its brief.
-        _telling_failure(session, lambda: notes.append(_handoff_note(session, caller, told, module)))
+        _telling_failure(session, lambda: notes.append(_handoff_note(session, caller, told, store, module)))
         return [note for note in notes if note]
 
     def turn_ending(self, session: HostSession) -> None:
         caller, told = session.caller(is_agent=True), session.derived(Told).caught_up()
         store, settings = store_of(caller), caller.settings.memory
         self._export_later(session, caller, store)
-        store.exports.flush()  # a headless host exits next
+        store.shared.exports.flush()  # a headless host exits next
         if told.take_due_turn(settings.handoff_every_turns) and settings.auto_handoff and not session.is_subagent:
             write_handoff(caller, "turns")
 
@@ -97,8 +97,8 @@ class MemoryPart(Part):
             export_later(caller, store, session.tell_user)
 
 
-def _handoff_note(session: HostSession, caller: Caller, told: Told, module: str | None) -> Note | None:
-    store, budget = store_of(caller), caller.settings.memory.resume_brief_chars
+def _handoff_note(session: HostSession, caller: Caller, told: Told, store: Store, module: str | None) -> Note | None:
+    budget = caller.settings.memory.resume_brief_chars
     _telling_failure(session, lambda: _save_after_compaction(session, caller, told))
     if not budget:
         return None

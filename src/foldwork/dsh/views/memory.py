@@ -37,7 +37,7 @@ from foldwork.text import tr
 ENTRIES, SIDE_ROWS = 15, 6
 FILTERS = ("query", "type", "status", "module", "tags")
 FIRST_PAGE = {"entries": ""}
-CLOSED = {"editor": "", "entry": "", "updated": ""}
+CLOSED = {"editor": "", "entry": "", "revision": ""}
 TONES: dict[str, Tone] = {"breaking": "bad", "proposed": "warn"}
 
 
@@ -135,8 +135,8 @@ def _entry(page: Page, entry: Entry) -> Element:
     )
 
     def editing(mode: str) -> Changes:
-        # The time is noted now, so that saving cannot overwrite a change that someone makes meanwhile.
-        return {"editor": mode, "entry": entry.id, "updated": entry.updated}
+        # The revision is noted now, so that saving cannot overwrite a change that someone makes meanwhile.
+        return {"editor": mode, "entry": entry.id, "revision": entry.revision}
 
     def body() -> Child:
         tags = [el("button.link", f"#{name}", go={"tags": name, **FIRST_PAGE}) for name in entry.tags]
@@ -166,7 +166,7 @@ def _editor(page: Page, modules: dict[str, str], bound: str | None) -> Element:
         return dialog(page["entry"], None, CLOSED, alert(str(gone)))
     if page["editor"] == "edit":
         title, note = tr("Edit entry", "编辑条目"), entry.id
-        act = action("memory.edit", CLOSED, id=entry.id, if_updated=page["updated"])
+        act = action("memory.edit", CLOSED, id=entry.id, if_revision=page["revision"])
     else:
         title = tr("Supersede entry", "取代条目")
         note = tr(f"“{entry.title}” is kept, and no longer in force.", f"“{entry.title}”会保留，但不再生效。")

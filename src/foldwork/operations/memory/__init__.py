@@ -8,9 +8,9 @@ from typing import Annotated
 from pydantic import Field
 
 from foldwork.memory.brief import brief as brief_text
-from foldwork.memory.entries import module_id
+from foldwork.memory.entries import module_id, named
 from foldwork.memory.export import Outcome, Target, export_skills, write_mirrors
-from foldwork.memory.index import Problem
+from foldwork.memory.store import Problem, open_store
 from foldwork.operations.base import AnyOperation, Caller, Result, operation
 from foldwork.operations.memory.access import (
     AnyCase,
@@ -63,11 +63,9 @@ class Status(Result):
     bound_by: str
     read_only: bool
     problems: list[Problem]
-    version: int
 
     def text(self) -> str:
-        counts = [f"{kind} {count}" for kind, count in self.counts.items()]
-        counts += [tr(f"superseded {self.superseded}", f"已取代 {self.superseded}")] if self.superseded else []
+        counts = [f"{named(kind)} {n}" for kind, n in {**self.counts, "superseded": self.superseded}.items() if n]
         lines = [
             tr("Memory: ", "记忆：") + str(self.folder) + (tr(" (read-only)", "（只读）") if self.read_only else ""),
             tr("Entries: ", "条目：") + (", ".join(counts) or tr("none yet", "暂无")),
@@ -121,8 +119,7 @@ def status(caller: Caller) -> Status:
         bound.module,
         bound.by,
         read_only,
-        all_problems(caller, store),
-        store.version,
+        all_problems(store),
     )
 
 
@@ -135,7 +132,7 @@ def export(
     dry_run: Annotated[bool, Field(alias="dryRun")] = False,
 ) -> Exported:
     """Write project memory as skills."""
-    store = store_of(caller)
+    store = open_store(caller.home, caller.project)
     name = store.module(module.lower()).id if module else None
     if dry_run or not (store.in_use or store.folder.is_dir()):
         return Exported(export_skills(store, target, name, dry_run=True), dry_run, store.problems())

@@ -13,9 +13,7 @@ from foldwork.memory.bindings import BY_PATH, Binding, binding, binding_problems
 from foldwork.memory.entries import MAX_TITLE, PROJECT_LEVEL, module_id
 from foldwork.memory.export import export_skills, write_mirrors
 from foldwork.memory.handoffs import handoff_problems
-from foldwork.memory.index import Problem
-from foldwork.memory.store import Store, open_store
-from foldwork.memory.worktrees import unshared
+from foldwork.memory.store import Problem, Store, open_store
 from foldwork.operations.base import Caller
 from foldwork.project import checkout_root
 from foldwork.settings.memory import MemorySettings
@@ -56,7 +54,7 @@ Words = Annotated[Sequence[Annotated[str, Field(max_length=300)]], Field(max_len
 
 
 def store_of(caller: Caller) -> Store:
-    return open_store(caller.home, caller.project)
+    return open_store(caller.home, caller.project, checkout_root(caller.cwd))
 
 
 def binding_of(caller: Caller, store: Store) -> Binding:
@@ -86,12 +84,12 @@ def changing(caller: Caller) -> Iterator[Store]:
     if store.size > _EXPORTED_AT_ONCE or (caller.is_agent and caller.session):
         export_later(caller, store, caller.progress)
     else:
-        _export(store, caller.settings.memory, caller.progress)
+        _export(store.shared, caller.settings.memory, caller.progress)
 
 
 def export_later(caller: Caller, store: Store, tell: Callable[[str], None]) -> None:
     settings = caller.settings.memory
-    store.exports.schedule(lambda: _export(store, settings, tell), settings.auto_export_delay_ms / 1000)
+    store.shared.exports.schedule(lambda: _export(store.shared, settings, tell), settings.auto_export_delay_ms / 1000)
 
 
 def _export(store: Store, settings: MemorySettings, tell: Callable[[str], None]) -> None:
@@ -146,10 +144,9 @@ def project_path(caller: Caller, path: str) -> str:
     return path
 
 
-def all_problems(caller: Caller, store: Store) -> list[Problem]:
+def all_problems(store: Store) -> list[Problem]:
     """With those that are too slow to look for at every step."""
-    in_worktree = unshared(store, checkout_root(caller.cwd))
-    return [*store.problems(), *binding_problems(store), *handoff_problems(store), *in_worktree]
+    return [*store.problems(), *binding_problems(store), *handoff_problems(store)]
 
 
 def problem_lines(problems: Sequence[Problem], most: int = _MOST_PROBLEMS) -> list[str]:

@@ -8,9 +8,10 @@ from pydantic import Field
 from foldwork.errors import BadArguments, Refusal
 from foldwork.memory import changes
 from foldwork.memory.changes import Outcome, Statement
-from foldwork.memory.entries import STATUSES, Entry, EntryType, Status, module_id
-from foldwork.memory.index import Filter, Problem
-from foldwork.memory.store import NOTES, Store
+from foldwork.memory.entries import STATUSES, Entry, EntryType, Status, module_id, named
+from foldwork.memory.folder import NOTES, STORE
+from foldwork.memory.index import Filter
+from foldwork.memory.store import Problem, Store
 from foldwork.operations.base import Caller, Result, operation
 from foldwork.operations.memory.access import (
     MAX_BODY,
@@ -51,9 +52,9 @@ class Saved(Result):
             "updated": tr("Updated", "已更新"),
             "known": tr("Already remembered as", "此前已记住"),
         }[self.outcome]
-        status = "" if self.entry.status == "active" else f" ({self.entry.status})"
+        status = "" if self.entry.status == "active" else f" ({named(self.entry.status)})"
         place = tr(f" in module {self.entry.module}", f"，属于模块 {self.entry.module}") if self.entry.module else ""
-        return " ".join([f"{verb} {self.entry.id}{status}{place}.", *self.hints])
+        return " ".join([f"{verb} {self.entry.id}{status}{place}{tr('.', '。')}", *self.hints])
 
 
 @dataclass
@@ -88,10 +89,11 @@ class Found(Result):
 @dataclass
 class Shown(Result):
     entry: Entry
+    revision: str
 
     def text(self) -> str:
         entry = self.entry
-        facts = [f".dsh/project/{entry.path}", entry.updated and tr("updated ", "更新于 ") + entry.updated]
+        facts = [f"{STORE}/{entry.path}", entry.updated and tr("updated ", "更新于 ") + entry.updated]
         facts += [tr("supersedes ", "取代 ") + " ".join(entry.supersedes)] if entry.supersedes else []
         return f"{entry.heading()}\n{', '.join(filter(None, facts))}\n\n{entry.body}".rstrip()
 
@@ -186,7 +188,8 @@ def list_entries(
 @operation("memory show")
 def show(caller: Caller, id: Title) -> Shown:
     """Show one entry whole."""
-    return Shown(store_of(caller).entry(id))
+    entry = store_of(caller).entry(id)
+    return Shown(entry, entry.revision)
 
 
 @operation("memory edit")
@@ -201,7 +204,7 @@ def edit(
     tags: Words | None = None,
     scope: Words | None = None,
     module: Line | None = None,
-    if_updated: Annotated[Line | None, Field(description="Refuse unless this is the entry's `updated`.")] = None,
+    if_revision: Annotated[Line | None, Field(description="Refuse unless `show --json` still gives this.")] = None,
 ) -> Saved:
     """Change an entry in place. The rest of its file stays as it is."""
     given: dict[str, Value] = {"title": title, "body": body, "type": type, "status": status}
@@ -213,7 +216,7 @@ def edit(
     store_of(caller).entry(id)  # before the lock, so that a slip creates nothing in the project
     with changing(caller) as store:
         entry = store.entry(id)
-        if if_updated not in (None, entry.updated):
+        if if_revision not in (None, entry.revision):
             raise Refusal(tr(f"{id} has changed since you opened it.", f"{id} 在你打开之后已被修改。"))
         if module is not None:
             values["module"] = module_for_entry(store, module)
@@ -236,8 +239,8 @@ def _filter(kind: EntryType | None, status: str | None, modules: list[str | None
 
 
 def _page(store: Store, query: str, which: Filter, limit: int, offset: int) -> Found:
-    if named := store.index.with_id(query):
-        entries, total = named[offset:], len(named)
+    if found := store.index.with_id(query):
+        entries, total = found[offset:], len(found)
     elif query in ("", "*"):
         entries, total = store.index.newest(which, limit, offset), store.index.count(which)
     else:

@@ -11,9 +11,8 @@ from foldwork.memory import worktrees
 from foldwork.memory.bindings import BY_PATH, bind
 from foldwork.memory.changes import update_card
 from foldwork.memory.entries import PROJECT_LEVEL
-from foldwork.memory.index import Problem
 from foldwork.memory.modules import Module, ModuleStatus
-from foldwork.memory.store import Store
+from foldwork.memory.store import Problem, Store
 from foldwork.operations.base import Caller, Result, Said, operation
 from foldwork.operations.memory.access import (
     AnyCase,
@@ -118,7 +117,7 @@ class Opened(Result):
 @operation("memory module", tool="project_module")
 def module(
     caller: Caller,
-    action: Action,
+    action: Action = "list",
     id: Line = "",
     *,
     title: Line | None = None,
