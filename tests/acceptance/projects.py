@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from pathlib import Path
 from textwrap import dedent
 
 from foldwork.acceptance.report import Terms
@@ -85,8 +84,8 @@ class Project:
         if not line.startswith("\r"):
             self.stages.append(line)
 
-    def contents(self):
-        return {file: file.read_bytes() for file in Path(self.root).rglob("*") if file.is_file()}
+    def contents(self, folder=None):
+        return {file: file.read_bytes() for file in (folder or self.root).rglob("*") if file.is_file()}
 
 
 def found(report, kind):

@@ -1,6 +1,7 @@
 """Each run sees its own tree's code, and leaves the user's tree, index and environment alone."""
 
 import os
+import shlex
 import shutil
 import sys
 import sysconfig
@@ -80,6 +81,48 @@ def test_tests_that_write_reach_neither_the_tree_nor_the_index(tmp_path):
     assert project.contents() == before
 
 
+@pytest.mark.parametrize(
+    "place",
+    [".venv/lib", "node_modules/pad", "node_modules/.bin", "data/2024", "../library", "../core", "store", "alias"],
+)
+def test_each_run_finds_what_it_needs_and_spoils_only_its_own_copy(tmp_path, place):
+    ignored = {".gitignore": ".venv\nnode_modules\ndata\nstore\n", "needs.txt": "../library"}
+    project = Project(tmp_path, TALLY, ignored).write(TIDIED, {".venv/pyvenv.cfg": "", "../library/needs": "../core"})
+    for link, destination in (("store", tmp_path / "disk"), ("alias", project.root / "data/real")):
+        destination.mkdir(parents=True)
+        (project.root / link).symlink_to(destination)
+    project.write({f"{place}/{name}": "1" for name in ("edited", "removed")}).commit()
+    before = project.contents(), project.contents(tmp_path / "library"), project.contents(project.root / place)
+    finds = "grep 1 edited && grep 1 removed && test ! -e added"
+    spoils = "cp -p edited added && printf 2 > edited && touch -r added edited && rm removed && chmod 500 ."
+    assert project.verify(f"(cd {place} && {finds} && {spoils}) && {UNITTEST}").findings == []
+    assert before == (
+        project.contents(),
+        project.contents(tmp_path / "library"),
+        project.contents(project.root / place),
+    )
+
+
+def test_an_environments_own_programs_run_in_its_copy(tmp_path):
+    project = Project(tmp_path, TALLY, {".gitignore": ".venv\n"}).write(TIDIED)
+    venv.create(environment := project.root / ".venv", symlinks=True)
+    program = f"#!{environment}/bin/python\nimport sys\nopen(sys.prefix + '/installed', 'x')\n"
+    project.write({".venv/bin/install": program})
+    (environment / "bin/install").chmod(0o755)
+    assert project.verify(f". .venv/bin/activate && install && {UNITTEST}").findings == []
+    assert not (environment / "installed").exists()
+
+
+def test_what_is_too_large_to_copy_is_left_out_unless_the_user_links_it(tmp_path):
+    reads = {".gitignore": "data\n", "test_tally.py": ("half(3)", "half(int(open('data/three').read()))")}
+    project = Project(tmp_path, TALLY, reads).write(WRONG_HALF, {"data/three": "3", "data/huge": ""})
+    os.truncate(project.root / "data/huge", 3_000_000_000)
+    report = project.verify()
+    assert (report.verdict, found(report, "not-copied")) == ("review", [("data", None, None)])
+    for path in ("data/", "data/huge"):
+        assert kinds(project.verify(linked_paths=[path])) == {"new-failure"}
+
+
 def test_an_editable_install_in_the_command_does_not_point_the_users_environment_at_the_copy(tmp_path):
     spy = {"pip/__init__.py": "", "pip/__main__.py": "import sys\nsys.exit('--dry-run' not in sys.argv)"}
     project = Project(tmp_path, TALLY, spy).write(TIDIED)
@@ -110,6 +153,7 @@ class Sandbox:
         self.mounts = ["--ro-bind", "/", "/", "--dev", "/dev", "--tmpfs", "/tmp", "--bind", workspace, workspace]
 
     def run(self, command, **options):
+        command = command if isinstance(command, str) else shlex.join(command)
         done = LocalRunner().run(["bwrap", *map(str, self.mounts), "sh", "-c", command], **options)
         return replace(done, stdout=done.stdout[-64:], stderr=done.stderr[-64:], cut=True)
 
@@ -126,6 +170,16 @@ def test_a_snapshot_is_verified_in_a_sandbox_with_the_scratch_folder_in_the_work
     assert (report.base.passed, report.now.passed) == (2, 1)
     assert {"test-vanished", "base-test-fails"} <= kinds(report)
     assert {path.name for path in scratch.iterdir()} <= {".gitignore", "builds", "lock"}
+
+
+@pytest.mark.needs("bwrap")
+def test_what_a_sandbox_hides_is_not_copied_into_it(tmp_path):
+    project = Project(tmp_path, TALLY, {".gitignore": "peek\n"}).write(TIDIED, {"../hidden/secret": "1"})
+    (project.root / "peek").symlink_to(tmp_path / "hidden")
+    sandbox = Sandbox(project.root)
+    sandbox.mounts += ["--tmpfs", tmp_path / "hidden", "--remount-ro", tmp_path / "hidden"]
+    report = project.verify(f"test ! -e peek/secret && {UNITTEST}", runner=sandbox, scratch=project.root / ".dsh/work")
+    assert report.findings == []
 
 
 def test_a_scratch_folder_that_leads_out_of_the_project_is_refused(tmp_path):

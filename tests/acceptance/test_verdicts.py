@@ -50,24 +50,6 @@ def test_an_earlier_round_of_a_loop_is_another_place(tmp_path):
     assert project.write(WRONG_HALF).verify().verdict == "fail"
 
 
-def fails_on_run(number, counter):
-    """A test that counts its runs in a file outside the project."""
-    counter.touch()
-    body = f"with open({str(counter)!r}, 'a') as runs:\n            runs.write('.')\n            seen = runs.tell()"
-    check = f"self.assertEqual(tally.half(3) if seen != {number} else 0, 1.5)"
-    return {"test_tally.py": ("self.assertEqual(tally.half(3), 1.5)", f"{body}\n        {check}")}
-
-
-def test_a_failure_that_passes_on_a_repeat_is_a_note(tmp_path):
-    report = Project(tmp_path, TALLY, fails_on_run(2, tmp_path / "runs")).write(TIDIED).verify(repeats=2)
-    assert (report.verdict, kinds(report), report.now.failed) == ("pass", {"flaky"}, 0)
-
-
-def test_a_chance_failure_at_the_base_excuses_nothing(tmp_path):
-    report = Project(tmp_path, TALLY, fails_on_run(1, tmp_path / "runs")).write(WRONG_HALF).verify()
-    assert (report.verdict, kinds(report)) == ("fail", {"new-failure"})
-
-
 def test_what_one_run_leaves_in_the_tree_does_not_help_the_next(tmp_path):
     warm = "import os\n    if not os.path.exists('warm'):\n        return open('warm', 'w').close()\n    return n / 2"
     report = Project(tmp_path, TALLY).write({"tally.py": ("return n / 2", warm)}).verify(repeats=1)

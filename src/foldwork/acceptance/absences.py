@@ -13,9 +13,8 @@ from pathlib import PurePosixPath
 from foldwork.acceptance.findings import Finding, Kind
 from foldwork.acceptance.reading import changed_symbols, is_test_path, tests_in
 from foldwork.acceptance.reading.paths import is_source
-from foldwork.acceptance.running.copies import text_of
 from foldwork.acceptance.running.outcomes import Outcome, Run, declared_name
-from foldwork.acceptance.trees import Changes
+from foldwork.acceptance.trees import Changes, text_of
 
 PYTHON_TEST = re.compile(r"^(?P<fixture>.*fixture.*\n)?(?:def | {4}def (?=\w+\(self))(?P<name>test_\w+)", re.MULTILINE)
 TYPE_TESTS = re.compile(r"[.-]d\.[cm]?ts$")  # for the compiler, not the runner

@@ -6,8 +6,7 @@ import shutil
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from foldwork.acceptance.running.copies import text_of
-from foldwork.acceptance.trees import list_files
+from foldwork.acceptance.trees import list_files, text_of
 
 RUNNER = re.compile(
     r"\b(pytest|unittest|jest|vitest|go test|cargo test)\b(?![./-])| --test\b(?!-)| test -- |PYTEST_ADDOPTS="

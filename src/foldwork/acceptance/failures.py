@@ -7,9 +7,8 @@ from itertools import islice
 
 from foldwork.acceptance.findings import Finding, Kind
 from foldwork.acceptance.reading import is_test_path
-from foldwork.acceptance.running.copies import squeezed, text_of
 from foldwork.acceptance.running.outcomes import Failure, Frame, Key, Outcome, Run
-from foldwork.acceptance.trees import Changes
+from foldwork.acceptance.trees import Changes, squeezed, text_of
 from foldwork.text import one_line
 
 MAX_LOOKALIKES = 20

@@ -9,9 +9,8 @@ from pathlib import Path, PurePosixPath
 from foldwork.acceptance.failures import about, old_failures
 from foldwork.acceptance.findings import Finding, Kind
 from foldwork.acceptance.reading import is_runner_config, is_test_path, renamed_symbols
-from foldwork.acceptance.running.copies import Tree, text_of
 from foldwork.acceptance.running.outcomes import Outcome, Run
-from foldwork.acceptance.trees import Changes
+from foldwork.acceptance.trees import Changes, Tree, text_of
 
 CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|c|cpp|sh)$")
 DATA = re.compile(r"\.(jsonl?|[ct]sv|txt|ya?ml|xml|html|golden|expected|out)$")

@@ -3,10 +3,12 @@
 import filecmp
 import hashlib
 import os
+import re
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +20,10 @@ MAX_FILE_BYTES = 2_000_000
 OWN_FOLDER = ".dsh"
 ALWAYS_IGNORED = (".git", OWN_FOLDER, "__pycache__", ".pytest_cache", "node_modules", ".venv")
 LINK_MODE, PROGRAM_MODE, SUBMODULE_MODE, ABSENT_MODE = "120000", "100755", "160000", "000000"
+
+
+Tree = Mapping[str, Path]
+"""For each path of a project, where that file's content lies."""
 
 
 class Blob(NamedTuple):
@@ -58,6 +64,14 @@ class Changes:
     def after(self, path: str) -> Path | None:
         return self.root / path if path in self.paths else None
 
+    @cached_property
+    def working_tree(self) -> Tree:
+        return {path: file for path in self.paths if is_present(file := self.root / path)}
+
+    @cached_property
+    def base_tree(self) -> Tree:
+        return {path: file for path, file in {**self.working_tree, **self.base_files}.items() if file}
+
     @property
     def renames(self) -> dict[str, str]:
         return {
@@ -74,6 +88,16 @@ def content(file: Path) -> bytes | None:
     if not file.is_file():
         return b""
     return file.read_bytes() if file.stat().st_size <= MAX_FILE_BYTES else None
+
+
+def text_of(file: Path | None) -> str:
+    """Empty for a file that is absent or too large. `os.fsencode` gives the same bytes back."""
+    return os.fsdecode((file and content(file)) or b"")
+
+
+def squeezed(code: str) -> str:
+    """Code without what a formatter may change."""
+    return re.sub(r"""[\s'"`;,]""", "", code)
 
 
 def changes_since(revision: str, root: Path, runner: Runner, scratch: Path) -> Changes:

@@ -1,6 +1,6 @@
 """Judge a delivery: by reading alone, or by reading and running."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from foldwork.acceptance import reading
@@ -10,10 +10,12 @@ from foldwork.acceptance.replay import DATA
 from foldwork.acceptance.report import Conclusion, Counts, Report, Terms
 from foldwork.acceptance.running.bench import Bench
 from foldwork.acceptance.running.cache import RunCache
-from foldwork.acceptance.running.copies import Copier, clear
+from foldwork.acceptance.running.copies import Copy
+from foldwork.acceptance.running.extras import Extras
+from foldwork.acceptance.running.mirror import clear
 from foldwork.acceptance.running.outcomes import Run, declared_name
 from foldwork.acceptance.trees import Changes
-from foldwork.acceptance.trial import Trial, base_tree, working_tree
+from foldwork.acceptance.trial import Trial
 from foldwork.errors import Refusal
 from foldwork.shell import Runner
 from foldwork.storage.files import locked, write_atomically
@@ -54,18 +56,18 @@ def verify(
         return read.model_copy(update={"outcome": "no-tests", "findings": [missing, *read.findings]})
     root, scratch = changes.root.resolve(), _own_folder(scratch, changes.root)
     builds = _own_folder(builds or scratch / "builds", changes.root)
-    known = {path for path in (*changes.paths, *changes.base_files) if not _is_submodule(root / path)}
-    copier = Copier(root, known, scratch)
-    bench = Bench(command, folder, terms.timeout, runner, copier, scratch / "run", builds, progress)
-    trial = Trial(
-        changes, bench, RunCache(cache, command, folder), terms.repeats, scratch / "drafts", _allowed_files(read)
-    )
+    known = changes.working_tree.keys() | changes.base_tree.keys()
+    extras, work = Extras(root, known, terms.linked_paths, command, runner, scratch), scratch / "run"
+    bench = Bench(command, folder, terms.timeout, runner, Copy(extras, work / "tree"), work / "own", builds, progress)
+    results = RunCache(cache, command, folder, *terms.linked_paths)
+    trial = Trial(changes, bench, results, terms.repeats, work / "drafts", _allowed_files(read))
     # Cargo would take another run's build for this one's.
     with locked((builds if any(path.endswith("Cargo.toml") for path in known) else scratch) / "lock"):
+        clear(work)
         try:
-            found = trial.findings()
+            found = [*trial.findings(), *_not_copied(extras.left_out, trial.now)]
         finally:
-            clear(trial.drafts)
+            clear(work)
     stops = [CONCLUSIONS[finding.kind] for finding in found if finding.kind in CONCLUSIONS]
     outcome: Conclusion = stops[0] if stops else "tested"
     return Report(
@@ -85,7 +87,7 @@ def verify(
 def _detect(changes: Changes, folder: str) -> str | None:
     """The base has the first word, so that a delivery cannot pick an easier command."""
     prefix = f"{folder}/".lstrip("/")
-    for whole in (base_tree(changes), working_tree(changes)):
+    for whole in (changes.base_tree, changes.working_tree):
         tree = {path.removeprefix(prefix): file for path, file in whole.items() if path.startswith(prefix)}
         if command := detect_in(tree.keys(), tree.get, changes.root / folder):
             return command
@@ -97,8 +99,12 @@ def _allowed_files(read: Report) -> set[str]:
     return allowed.union(filter(DATA.search, read.changed_files) if Kind.EXPECTATION_CHANGED in read.allow else ())
 
 
-def _is_submodule(path: Path) -> bool:
-    return (path / ".git").exists() and not path.is_symlink()
+def _not_copied(paths: list[str], now: Run) -> Iterator[Finding]:
+    advice = "To use it in place, where tests can write to it, list it in the setting acceptance.linked_paths."
+    for path in paths:
+        yield Finding(Kind.NOT_COPIED, f"It is too large to copy, so the tests ran without it. {advice}", path)
+    if paths and now.failed:
+        yield Finding(Kind.INCONCLUSIVE, "Tests may fail for want of what was not copied, and hide a new failure.")
 
 
 def _own_folder(folder: Path, root: Path) -> Path:

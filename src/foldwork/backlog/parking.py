@@ -3,19 +3,24 @@
 import time
 from collections.abc import Callable, Collection
 
-from foldwork.acceptance.running.copies import remove
+from foldwork.acceptance.running.mirror import remove
 from foldwork.backlog import inbox
 from foldwork.backlog.notes import Label
 from foldwork.backlog.records import Claim, Delivery, Remark
 from foldwork.backlog.rows import Item
 from foldwork.backlog.site import Site
 from foldwork.backlog.state import State
+from foldwork.backlog.trace import Author
 from foldwork.backlog.workspaces.base import Veto
 from foldwork.backlog.workspaces.git import Diverged
 from foldwork.errors import Refusal
 from foldwork.text import tr
 
 Conclude = Callable[[State, Item], object]
+DOUBTS: dict[Author, tuple[str, str]] = {
+    "script": ("parked-unnamed", "It changed while a script of the worker's ran, so it was parked with the rest."),
+    "unclear": ("left-in-place", "It may be the user's own edit, so it was left in the tree."),
+}
 
 
 def end_claim(site: Site, claim: Claim, delivery: Delivery, conclude: Conclude, listed: Collection[str] | None) -> None:
@@ -27,9 +32,10 @@ def end_claim(site: Site, claim: Claim, delivery: Delivery, conclude: Conclude, 
         workspace = site.workspace(claim.mode)
         with workspace.inspect(claim, listed) as inspection:
             delivery.parked = workspace.save(claim, inspection)
-        reason = "It may be the user's own edit, so it was left in the tree."
         delivery.findings += [
-            Remark(kind="left-in-place", weight="pass", path=p, reason=reason) for p in inspection.unclear
+            Remark(kind=kind, weight="pass", path=path, reason=reason)
+            for author, (kind, reason) in DOUBTS.items()
+            for path in inspection.by(author)
         ]
     leaving = delivery.parked
     delivery.parked = leaving or claim.checkpoint  # after a kill, it may never have come back into the tree

@@ -126,9 +126,9 @@ def _changes(caller: Caller, base: str) -> Iterator[tuple[Changes, Path]]:
                 changes = changes_between((caller.cwd / base).resolve(), root)
             else:
                 changes = changes_since(base, root, caller.runner, Path(scratch))
+            yield changes, Path(scratch)
         except Refusal as refusal:  # with status 1, CI would take it for a failed delivery
             raise BadArguments(str(refusal)) from refusal
-        yield changes, Path(scratch)
 
 
 def _writable(folder: Path) -> Path | None:

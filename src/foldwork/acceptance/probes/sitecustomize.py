@@ -30,7 +30,9 @@ def relocated(path: str) -> str:
 
 def home_of(spec: ModuleSpec) -> str | None:
     """The folder of the copy from which a module should be imported instead, if any."""
-    if not spec.has_location or not spec.origin or is_inside(spec.origin, COPY):
+    if not spec.has_location or not spec.origin:
+        return None
+    if is_inside(spec.origin, COPY) and not is_inside(spec.origin, sys.prefix):
         return None
     location = os.path.dirname(spec.origin) if spec.submodule_search_locations else spec.origin
     if relocated(location) != location:

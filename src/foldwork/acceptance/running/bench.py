@@ -4,6 +4,7 @@ import contextlib
 import os
 import shlex
 import threading
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,10 +12,12 @@ from pathlib import Path
 
 from foldwork.acceptance.reading import is_test_path
 from foldwork.acceptance.running import reports
-from foldwork.acceptance.running.copies import Copier, Tree, clear, files_under, squeezed, text_of
+from foldwork.acceptance.running.copies import Copy
 from foldwork.acceptance.running.locating import Locator
+from foldwork.acceptance.running.mirror import clear
 from foldwork.acceptance.running.outcomes import Run
 from foldwork.acceptance.running.probing import Probing
+from foldwork.acceptance.trees import Tree, squeezed, text_of
 from foldwork.errors import Refusal
 from foldwork.shell import Runner
 from foldwork.storage.files import stamp
@@ -30,30 +33,32 @@ PYTEST_FILES = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Bench:
     command: str
     folder: str
     """Where the command runs, relative to the project."""
     timeout: float
     runner: Runner
-    copier: Copier
+    copy: Copy
+    """Its path is the same for each run, so that messages compare and builds are reused."""
     place: Path
-    """Made anew for each run. The path stays the same, so that messages compare and builds are reused."""
+    """Made anew for each run, to hold its probes, reports and output."""
     builds: Path
     progress: Callable[[str], None]
+    last_seconds: float = 0
 
     @property
-    def copy(self) -> Path:
-        return self.place / "tree" / (self.copier.root.name or "project")
+    def root(self) -> Path:
+        return self.copy.extras.root
 
     @cached_property
     def probing(self) -> Probing:
-        return Probing(self.copier.root, self.copy, self.place / "probes", self.place / "reports", self._virtualenv())
+        return Probing(self.root, self.copy.root, self.place / "probes", self.place / "reports", self._virtualenv())
 
     def _virtualenv(self) -> str:
         """Poetry and Pipenv find theirs by the project's path, so from a copy they would make a new one."""
-        project = self.copier.root / self.folder
+        project = self.root / self.folder
         if (project / ".venv").is_dir():
             return str(project / ".venv")
         for lock, question in (("poetry.lock", "poetry env info --path"), ("Pipfile.lock", "pipenv --venv")):
@@ -63,28 +68,29 @@ class Bench:
 
     def run(self, tree: Tree, stage: str, *, is_base: bool = False) -> Run:
         self.progress(stage)
-        try:
-            with _ticking(self.progress):
-                self._prepare(tree, is_base)
-                return self._run(tree)
-        finally:
-            clear(self.place)
+        with _ticking(self.progress):
+            self._prepare(tree, is_base)
+            started = time.monotonic()
+            run = self._run(tree)
+        self.last_seconds = time.monotonic() - started
+        return run
 
     def _prepare(self, tree: Tree, is_base: bool) -> None:
-        root, copy = self.copier.root, self.copy
+        root, copy = self.root, self.copy.root
         clear(self.place)
-        (copy / self.folder).mkdir(parents=True)
-        self.copier.lay_out(tree, copy, is_base=is_base)
-        self.probing.install(tree)
+        plan = self.copy.lay_out(tree, is_base=is_base)
+        (copy / self.folder).mkdir(parents=True, exist_ok=True)
+        self.probing.install(tree, plan.files)
         if copy.is_relative_to(root) and _configures_pytest(root) and not _configures_pytest(copy):
             (copy.parent / "pytest.ini").touch()  # or pytest would climb to the delivery's settings
         if (root / ".git").exists():  # for tests that ask git for a version or a list of files
-            clone = f"git clone -q --shared --no-checkout --template= {shlex.quote(str(root))} ../../clone"
-            own = "mv ../../clone/.git . && git remote remove origin && git read-tree HEAD"
+            source, target = shlex.quote(str(root)), shlex.quote(str(self.place / "clone"))
+            clone = f"git clone -q --shared --no-checkout --template= {source} {target}"
+            own = f"mv {target}/.git . && git remote remove origin && git read-tree HEAD"
             self.runner.run(f"unset GIT_DIR GIT_INDEX_FILE GIT_WORK_TREE; {clone} && {own}", cwd=copy)
 
     def _run(self, tree: Tree) -> Run:
-        root, copy, log = self.copier.root, self.copy, self.place / "output"
+        root, copy, log = self.root, self.copy.root, self.place / "output"
         env = self.probing.environment()
         if any(path.endswith("Cargo.toml") for path in tree):
             env["CARGO_TARGET_DIR"] = str(self.builds / "cargo")
@@ -113,7 +119,7 @@ class Bench:
         for suffix, read in ((".go", reports.go_records), (".rs", reports.cargo_records)):
             if any(path.endswith(suffix) for path in tree):
                 records += read(_lines(log))
-        for file in sorted(files_under(self.probing.reports), key=lambda file: file.lstat().st_mtime_ns):
+        for file in sorted(self.probing.reports.glob("*"), key=lambda file: file.lstat().st_mtime_ns):
             if file.suffix == ".jsonl":
                 records += reports.probe_records(_lines(file))
             else:
@@ -122,8 +128,8 @@ class Bench:
 
     def _junit_records(self, tree: Tree, started: int) -> list[reports.Record]:
         """The reports that this run wrote. One that came with the tree proves nothing."""
-        laid_out = {self.copy / path for path in tree}
-        written = (file for file in files_under(self.copy) if file.suffix == ".xml" and _is_plain(file))
+        laid_out = {self.copy.root / path for path in tree}
+        written = filter(_is_plain, self.copy.root.rglob("*.xml"))
         fresh = (file for file in written if file not in laid_out and file.stat().st_mtime_ns >= started)
         return [record for file in sorted(fresh) for record in reports.junit_records(file)]
 

@@ -9,9 +9,8 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from foldwork import __version__
-from foldwork.acceptance.running.copies import Tree
 from foldwork.acceptance.running.outcomes import Run
-from foldwork.acceptance.trees import digest
+from foldwork.acceptance.trees import Tree, digest
 from foldwork.storage.files import write_atomically
 
 KEPT = 20

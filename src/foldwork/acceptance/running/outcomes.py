@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 State = Literal["passed", "failed", "skipped", "deselected"]
@@ -74,11 +75,11 @@ class Run:
     rewritten: tuple[str, ...] = ()
     """Tests, fixtures and snapshots that the run itself changed."""
 
-    @property
+    @cached_property
     def tests(self) -> dict[Key, Outcome]:
         return {outcome.key: outcome for outcome in self.outcomes}
 
-    @property
+    @cached_property
     def failed(self) -> list[Outcome]:
         return [outcome for outcome in self.outcomes if outcome.state == "failed"]
 
@@ -99,7 +100,7 @@ class Run:
         """Two runs of one tree as one, in which a test passes if it passed in either."""
         if repeat.timed_out:
             return self
-        tests = self.tests
+        tests = dict(self.tests)
         for test in repeat.outcomes:
             if test.key not in tests or test.state == "passed":
                 tests[test.key] = test

@@ -9,12 +9,16 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+
+from foldwork.acceptance.trees import text_of
 
 PROBES = Path(__file__).parent.parent / "probes"
 SCRIPT = re.compile(r"(^|/)((GNU)?[Mm]akefile|[Jj]ustfile|package\.json|[^/]*\.(mk|sh))$")
+LAUNCHER = re.compile(r"/\.?bin/[^/]+$")  # such as .venv/bin/pytest, which holds the path of its interpreter
 INSTALLER = re.compile(r"\b(uv sync|uv pip install(?= -e)|poetry (install|sync)|pdm (install|sync))\b(?! --dry-run)")
 GO_CALL = re.compile(r"\bgo test\b[^\n;&|]*")
 CARGO_CALL = re.compile(r"\b(cargo(?: \+\S+)?(?: -q| --quiet)? test)\b([^\n;&|]*)")
@@ -30,16 +34,14 @@ class Probing:
     virtualenv: str
     """The project's Python environment, if it has one."""
 
-    def install(self, paths: Iterable[str]) -> None:
-        self.reports.mkdir()
+    def install(self, tree: Iterable[str], copied: Iterable[str]) -> None:
+        """`copied` has every file in the copy, as seen from the folder above it."""
+        self.reports.mkdir(parents=True)
         shutil.copytree(PROBES, self.probes, ignore=shutil.ignore_patterns("__pycache__"))
-        for path in filter(SCRIPT.search, paths):
-            if not (file := self.copy / path).is_symlink():
-                text = os.fsdecode(file.read_bytes())
-                if (adjusted := self.adjusted(text, is_json=path.endswith(".json"))) != text and os.access(
-                    file, os.W_OK
-                ):
-                    file.write_bytes(os.fsencode(adjusted))
+        for path in filter(SCRIPT.search, tree):
+            _edit(self.copy / path, partial(self.adjusted, is_json=path.endswith(".json")))
+        for path in filter(LAUNCHER.search, copied):
+            _edit(self.copy.parent / path, self._relocated)
 
     def environment(self) -> dict[str, str]:
         """The variables to add."""
@@ -86,6 +88,12 @@ class Probing:
 
     def _relocated(self, text: str) -> str:
         return re.sub(rf"(?<![\w./$)}}-]){re.escape(str(self.root))}(?![^/\\\s:;'\"])", lambda _: str(self.copy), text)
+
+
+def _edit(file: Path, change: Callable[[str], str]) -> None:
+    text = "" if file.is_symlink() else text_of(file)
+    if "\0" not in text and (changed := change(text)) != text and os.access(file, os.W_OK):
+        file.write_bytes(os.fsencode(changed))
 
 
 def _prefixed(script: str, assignment: str, prefix: str) -> str:

@@ -11,10 +11,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from foldwork.acceptance.running.copies import remove
-from foldwork.acceptance.trees import Change, Changes, digest, is_present
+from foldwork.acceptance.running.mirror import remove
+from foldwork.acceptance.trees import Change, Changes, digest, is_present, list_files
 from foldwork.backlog.places import Places
 from foldwork.backlog.records import Claim, Parked, Remark
+from foldwork.backlog.trace import Author
 from foldwork.errors import Refusal
 from foldwork.settings.backlog import BacklogSettings
 from foldwork.shell import Runner
@@ -23,7 +24,7 @@ from foldwork.text import tr
 
 NOT_IN_SNAPSHOTS = ("venv/", "/dist/", "/build/", "/target/", ".mypy_cache/", ".ruff_cache/", ".tox/", ".DS_Store")
 SECONDS = 300
-Veto = Callable[[Changes], None]
+Veto = Callable[[Changes], object]
 """Is shown a merge before the tree is, and may raise `Conflict`."""
 
 
@@ -58,12 +59,20 @@ class Delivered(Changes):
 @dataclass(frozen=True)
 class Inspection:
     changes: Changes
-    own: list[str]
-    """The files to take back if the work is parked."""
-    unclear: list[str]
-    """Changed files that may be the user's, and so are never taken back."""
+    authors: Mapping[str, Author]
+    """Who changed each file that is not known to be the user's alone."""
     remarks: list[Remark] = field(default_factory=list)
     commits: list[str] = field(default_factory=list)
+    users: Collection[str] = ()
+    """Files that held the user's uncommitted work before the worker changed them."""
+
+    def by(self, *authors: Author) -> list[str]:
+        return [path for path, author in self.authors.items() if author in authors]
+
+    @property
+    def own(self) -> list[str]:
+        """The files to take back if the work is parked."""
+        return self.by("worker", "script")
 
 
 @dataclass(frozen=True)
@@ -111,6 +120,9 @@ class Workspace(ABC):
     def ignored(self) -> list[str]:
         return [*NOT_IN_SNAPSHOTS, *self.settings.snapshot_ignore]
 
+    def files(self, folder: Path | None = None) -> Iterator[str]:
+        return (path for path in list_files(folder or self.root, self.ignored) if not self.places.is_own(path))
+
     @property
     def scratch(self) -> Path:
         """In the project, since commands in the sandbox see no other folder that lasts."""
@@ -140,9 +152,6 @@ class Workspace(ABC):
         for folder in older[limits.snapshot_keep - 1 :]:
             remove(folder)
         copy_files(files, self.places.snapshot(claim))
-
-    def fingerprints(self, paths: Iterable[str]) -> dict[str, str]:
-        return {path: fingerprint(self.root / path) for path in paths}
 
     def still_as_saved(self, parked: Parked) -> list[str]:
         return [path for path, saved in parked.paths.items() if fingerprint(self.root / path) == saved]

@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from foldwork.acceptance.running.copies import remove
-from foldwork.acceptance.trees import changes_between, list_files
-from foldwork.backlog.records import Claim, Parked
+from foldwork.acceptance.running.mirror import remove
+from foldwork.acceptance.trees import changes_between
+from foldwork.backlog.records import Claim, Parked, Remark
 from foldwork.backlog.trace import Trace
 from foldwork.backlog.workspaces.base import (
     Conflict,
@@ -28,25 +28,25 @@ class SnapshotWorkspace(Workspace):
         self.put({})
 
     def begin(self, claim: Claim) -> None:
-        self.take_snapshot(claim, self._files_in(self.root))
+        self.take_snapshot(claim, self.files())
 
     def backdate(self, claim: Claim, revision: str, snapshot: Path, dirty: Sequence[str]) -> None:
         if snapshot.is_dir():
             remove(self.places.snapshot(claim))
-            copy_files({path: snapshot / path for path in self._files_in(snapshot)}, self.places.snapshot(claim))
+            copy_files({path: snapshot / path for path in self.files(snapshot)}, self.places.snapshot(claim))
 
     @contextlib.contextmanager
     def inspect(self, claim: Claim, listed: Collection[str]) -> Iterator[Inspection]:
-        whole, trace = (
-            changes_between(self.places.snapshot(claim), self.root, self.ignored),
-            Trace(self.places.trace(claim)),
-        )
-        authors = {
-            path: trace.author(self.root, path, listed) for path in whole.base_files if not self.places.is_own(path)
-        }
-        own, unclear = ([path for path in authors if authors[path] == author] for author in ("worker", "unclear"))
+        whole = changes_between(self.places.snapshot(claim), self.root, self.ignored)
+        changed = (path for path in whole.base_files if not self.places.is_own(path))
+        found = Trace(self.places.trace(claim)).authors(self.root, changed, listed)
         # An unclear file is judged with the delivery, or a worker could slip a change past by not naming it.
-        yield Inspection(Delivered.out_of(whole, {*own, *unclear}, {}), own, unclear)
+        authors = {path: author for path, author in found.items() if author != "user"}
+        remarks = []
+        if set(authors.values()) == {"unclear"} and not claim.manual:
+            reason = "Every change may be the user's own, so the delivery may be empty."
+            remarks.append(Remark(kind="author-unclear", weight="review", reason=reason))
+        yield Inspection(Delivered.out_of(whole, authors, {}), authors, remarks)
 
     def save(self, claim: Claim, inspection: Inspection) -> Parked | None:
         if not inspection.own:
@@ -81,9 +81,6 @@ class SnapshotWorkspace(Workspace):
                 veto(Delivered.out_of(changes_between(self.root, self.root, self.ignored), versions, versions))
             self.put(versions)
         return []
-
-    def _files_in(self, folder: Path) -> Iterator[str]:
-        return (path for path in list_files(folder, self.ignored) if not self.places.is_own(path))
 
 
 def _merged(before: Path | None, now: Path | None, after: Path | None, target: Path) -> Path | None:
