@@ -2,7 +2,7 @@ import json
 import re
 
 import pytest
-from folding.work import Offline, fold_a_task, line, read, source
+from folding.work import Offline, fold_a_task, line, png, read, source
 
 from foldwork.dsh.scripted import call, say, think
 from foldwork.folding import search
@@ -29,6 +29,20 @@ def test_a_huge_result_comes_back_in_exact_pages(quick):
         pages.append(body)
         arguments = {name: int(value) for name, value in re.findall(r"(\w+)=(\d+)", tail)}
     assert len(pages) > 1 and "".join(pages) == original
+
+
+def test_an_image_comes_back_as_a_picture(rig):
+    def pictures(request):
+        results = (block["content"] for block in request.blocks if block["type"] == "tool_result")
+        return [part for content in results if isinstance(content, list) for part in content if part["type"] == "image"]
+
+    (rig.work / "logo.png").write_bytes(png())
+    fold_a_task(rig, "logo", call("read_image", file_path="logo.png"))
+    original = pictures(rig.requests[3])
+    assert len(original) == 1 and not pictures(rig.turn())
+    assert pictures(rig.turn(call("fold_recall", fold=1, **{"from": 6}))) == original
+    rig.restart()
+    assert pictures(rig.turn()) == original
 
 
 def test_a_wrong_number_gets_a_final_answer(quick):

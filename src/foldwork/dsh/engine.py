@@ -100,12 +100,13 @@ class Engine:
                 self.tell_user(f"{name} is off because it failed to load: {fault!r}")
         return {"parts": [_manifest(name, part) for name, part in self.parts.items()]}
 
-    def on_tool(self, session: HostSession, name: str, arguments: Any) -> str:
+    def on_tool(self, session: HostSession, name: str, arguments: Any) -> Params:
         if not isinstance(arguments, dict):
             raise Refusal("The arguments must be a JSON object.")
         arguments = json.loads(json.dumps(arguments, ensure_ascii=False).encode(errors="replace"))  # lone surrogates
         tool = next(tool for part in self.parts.values() for tool in part.tools if tool.tool == name)
-        return well_formed(tool.invoke(session.caller(is_agent=True), arguments).text())
+        result = tool.invoke(session.caller(is_agent=True), arguments)
+        return {"text": well_formed(result.text()), "images": result.images()}
 
     def on_command(self, session: HostSession, name: str, line: str) -> str:
         caller = session.caller()

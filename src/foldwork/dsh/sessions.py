@@ -92,7 +92,7 @@ def recall_from_archives(
     read = chosen[0].read(fold)
     if from_ is None and to is None:
         return Said(recall.index(read, limit=len(read.messages)))
-    return Said(recall.page(read, from_ or 1, to or from_ or 1, limit=None))
+    return Said(recall.page(read, from_ or 1, to or from_ or 1, limit=None).text)
 
 
 @operation("forget")

@@ -1,6 +1,7 @@
 """Reading a fold back: an index of its messages, or the messages themselves, a page at a time."""
 
 import json
+from dataclasses import dataclass
 
 from foldwork.errors import Refusal
 from foldwork.folding.folds import Fold
@@ -11,6 +12,14 @@ from foldwork.transcript import USER, Block, Message
 PAGE_CHARS = 24_000
 """Under half of what makes the host cut a result."""
 INDEX_PAGE = 150
+IMAGE_CHARS = 4000
+"""What an image takes of a page."""
+
+
+@dataclass(frozen=True)
+class Page:
+    text: str
+    images: list[Block]
 
 
 def index(fold: Fold, offset: int = 0, limit: int = INDEX_PAGE) -> str:
@@ -23,25 +32,27 @@ def index(fold: Fold, offset: int = 0, limit: int = INDEX_PAGE) -> str:
     return f"{head} Read them exactly with `from` and `to`.{more}\n{fence('data: index', chr(10).join(lines))}"
 
 
-def page(fold: Fold, first: int, last: int, offset: int = 0, limit: int | None = PAGE_CHARS) -> str:
+def page(fold: Fold, first: int, last: int, offset: int = 0, limit: int | None = PAGE_CHARS) -> Page:
     """Messages `first` to `last`, from character `offset` of the first. Ends by saying how to go on."""
     if not 1 <= first <= min(last, len(fold.messages)):
         raise Refusal(f"Fold {fold.number} has messages 1 to {len(fold.messages)}, and `from` may not exceed `to`.")
     last = min(last, len(fold.messages))
     parts: list[str] = []
+    images: list[Block] = []
     for position in range(first, last + 1):
         message = fold.messages[position - 1]
         text = exact_text(message)[offset:]
-        room = None if limit is None else limit - sum(map(len, parts))
+        room = None if limit is None else limit - sum(map(len, parts)) - IMAGE_CHARS * len(images)
         label = f"data: fold {fold.number}, message {position}, {speaker(message)}"
         if room is not None and len(text) > room:
             if not parts:
                 parts.append(fence(label, text[:room]))
                 offset += room
-            return "\n".join([*parts, f"More: from={position} to={last} offset={offset}"])
+            return Page("\n".join([*parts, f"More: from={position} to={last} offset={offset}"]), images)
         parts.append(fence(label, text))
+        images += [block for block in message.blocks if block["type"] == "image"]
         offset = 0
-    return "\n".join(parts)
+    return Page("\n".join(parts), images)
 
 
 def exact_text(message: Message) -> str:

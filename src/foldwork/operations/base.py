@@ -17,7 +17,7 @@ from foldwork.settings import Settings
 from foldwork.settings.file import load_settings
 from foldwork.shell import LocalRunner, Runner
 from foldwork.text import one_line
-from foldwork.transcript import Transcript
+from foldwork.transcript import Block, Transcript
 
 P = ParamSpec("P")
 R = TypeVar("R", bound="Result", covariant=True)
@@ -74,6 +74,10 @@ class Result:
     def text(self) -> str:
         """The reply to a person or a model."""
         raise NotImplementedError
+
+    def images(self) -> list[Block]:
+        """What a model in DSH is shown after the text."""
+        return []
 
     def exit_status(self) -> int:
         return 0

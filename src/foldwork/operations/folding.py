@@ -10,12 +10,12 @@ from pydantic import AfterValidator, Field
 
 from foldwork.errors import BadArguments, Refusal
 from foldwork.folding import recall
-from foldwork.folding.folds import Fold
 from foldwork.folding.history import History
 from foldwork.folding.search import Hits
 from foldwork.folding.tasks import describe_open
 from foldwork.operations.base import Caller, Result, Said, operation
 from foldwork.text import fence, tr
+from foldwork.transcript import Block
 
 LISTED_FOLDS = 200
 MAX_SUMMARY_CHARS = 12_000
@@ -40,6 +40,17 @@ class Found(Result):
             )
             lines.append(fence("data: " + ", ".join(filter(None, [hit.session, place, hit.speaker])), hit.text))
         return "\n".join(lines + self.found.has_more * [tr("There are more matches.", "还有更多匹配。")])
+
+
+@dataclass
+class Recalled(Result):
+    page: recall.Page
+
+    def text(self) -> str:
+        return self.page.text
+
+    def images(self) -> list[Block]:
+        return self.page.images
 
 
 @operation(tool="task_begin")
@@ -94,14 +105,10 @@ def fold_recall(
         if not 1 <= fold <= len(history.folds):
             known = f"They run from 1 to {len(history.folds)}" if history.folds else "Nothing has been folded yet"
             raise Refusal(f"There is no fold {fold}, so do not ask for it again. {known}; `query` searches everything.")
-        return Said(read_fold(history.folds[fold - 1], first, last, offset))
-
-
-def read_fold(fold: Fold, first: int | None, last: int | None, offset: int) -> str:
-    if first is None and last is None:
-        return recall.index(fold, offset)
-    first = 1 if first is None else first
-    return recall.page(fold, first, first if last is None else last, offset)
+        if first is None and last is None:
+            return Said(recall.index(history.folds[fold - 1], offset))
+        first = 1 if first is None else first
+        return Recalled(recall.page(history.folds[fold - 1], first, first if last is None else last, offset))
 
 
 @contextmanager

@@ -56,13 +56,19 @@ function connect(ctx, engine) {
 /** All of a part or none of it: a name that another plugin holds switches off that part alone. */
 function register(ctx, bridge, part) {
   const undo = []
+  const imagesOf = new WeakMap() // kept beside the value, which a Code Mode program gets as plain text
   try {
     for (const tool of part.tools) {
       undo.push(ctx.tools.register({
         ...tool,
         output: { schema: { type: 'string' }, render: (_args, text) => [{ type: 'text', text }] },
-        execute: (args, { agent, signal }) =>
-          bridge.call('tool', agent.session, { name: tool.name, arguments: args ?? {} }, { signal, patient: true }),
+        async execute(args, run) {
+          const options = { signal: run.signal, patient: true }
+          const { text, images } = await bridge.call('tool', run.agent.session, { name: tool.name, arguments: args ?? {} }, options)
+          imagesOf.set(run, images)
+          return text
+        },
+        finalizeContent: (run, { content, isError }) => isError ? content : [...content, ...imagesOf.get(run) ?? []],
       }))
     }
     for (const command of part.commands) {
