@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import signal
+import sys
 import traceback
 import uuid
 from collections.abc import Callable, Mapping, Sequence
@@ -23,7 +24,7 @@ from foldwork.operations.schema import tool_schema
 from foldwork.settings import Settings
 from foldwork.settings.file import BadSettings
 from foldwork.shell import GIT_WITHOUT_HOOKS, Completed, LocalRunner
-from foldwork.text import language, well_formed
+from foldwork.text import fence, language, one_line, well_formed
 
 if TYPE_CHECKING:
     from mcp.server import Server
@@ -36,9 +37,9 @@ _MEMORY = (
 )
 _ACCEPTANCE = "Before you call work done, check it with verify, or with audit."
 _BACKLOG = "Work on the backlog with pick, then accept. Its loop is not available here, and only the user can confirm."
+_HANDOFF = "An earlier session left a handoff. Use it only if asked to carry on."
 _CALL = "FOLDWORK_MCP_CALL"
-
-"""An agent can edit a project's hooks, and here they would run with no sandbox."""
+"""Marks a call's processes, in their environment."""
 
 
 class _CallRunner(LocalRunner):
@@ -51,7 +52,7 @@ class _CallRunner(LocalRunner):
         self, command: str | Sequence[str], *, cwd: Path, timeout: float = 60, env: Mapping[str, str] | None = None
     ) -> Completed:
         if not isinstance(command, str) and command[0] == "git":
-            command = [*GIT_WITHOUT_HOOKS, *command[1:]]
+            command = [*GIT_WITHOUT_HOOKS, *command[1:]]  # an agent can edit them, and here nothing confines them
         else:  # git is left to finish, since ending it could leave the repository locked
             env = {**(env or {}), _CALL: self._id}
         if not self.is_abandoned:
@@ -104,10 +105,23 @@ def tools_for(settings: Settings) -> dict[str, AnyOperation]:
 
 
 def _brief(caller: Caller) -> str:
+    """What a new session in DSH is shown: the brief, then the latest handoff."""
     try:
-        return well_formed(memory.brief(caller).text()) or "Nothing has been remembered in this project yet."
+        text = memory.brief(caller).text() or "Nothing has been remembered in this project yet."
+        budget = caller.settings.memory.resume_brief_chars
+        if budget and (handoff := memory.latest_handoff(caller).handoff):
+            digest = f"Written {one_line(handoff.generated, 30)}, in full at {handoff.path}\n{handoff.digest(budget)}"
+            text += f"\n\n{_HANDOFF}\n{fence('handoff', digest)}"
     except (Refusal, OSError) as failure:
-        return f"The brief cannot be read. Tell the user: {failure}"
+        text = f"The brief cannot be read. Tell the user: {failure}"
+    return well_formed(text)
+
+
+def _guidance(caller: Caller, settings: Settings) -> str:
+    paragraphs = [_ACCEPTANCE]
+    paragraphs += [_BACKLOG] if settings.backlog.enabled else []
+    paragraphs += [_MEMORY, _brief(caller)] if settings.memory.enabled else []
+    return "\n\n".join(paragraphs)
 
 
 def _server(caller: Caller, calls: _Calls) -> "Server[Any]":
@@ -119,9 +133,6 @@ def _server(caller: Caller, calls: _Calls) -> "Server[Any]":
     except BadSettings as bad:  # each call will name the fault until it is mended
         settings = bad.usable or Settings()
     tools, has_memory = tools_for(settings), settings.memory.enabled
-    guidance = [_ACCEPTANCE]
-    guidance += [_BACKLOG] if settings.backlog.enabled else []
-    guidance += [_MEMORY, _brief(caller)] if has_memory else []
 
     async def list_tools(_context: Any, _params: Any) -> types.ListToolsResult:
         listed = (types.Tool(name=n, description=t.description, input_schema=tool_schema(t)) for n, t in tools.items())
@@ -129,7 +140,8 @@ def _server(caller: Caller, calls: _Calls) -> "Server[Any]":
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         if params.name not in tools:
-            raise MCPError(types.INVALID_PARAMS, f"There is no tool {params.name}. Use one of: {', '.join(tools)}.")
+            unknown = f"There is no tool {one_line(params.name, 100)}. Use one of: {', '.join(tools)}."
+            raise MCPError(types.INVALID_PARAMS, unknown)
         loop, stages = asyncio.get_running_loop(), count(1)
 
         def answer(runner: _CallRunner) -> str:
@@ -159,7 +171,7 @@ def _server(caller: Caller, calls: _Calls) -> "Server[Any]":
 
     async def read_resource(_context: Any, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
         if params.uri != BRIEF or not has_memory:
-            raise MCPError(types.INVALID_PARAMS, f"There is no resource {params.uri}.")
+            raise MCPError(types.INVALID_PARAMS, f"There is no resource {one_line(params.uri, 100)}.")
         text = await calls.run(lambda _runner: _brief(caller))
         return types.ReadResourceResult(
             contents=[types.TextResourceContents(uri=BRIEF, text=text, mime_type="text/markdown")]
@@ -168,7 +180,7 @@ def _server(caller: Caller, calls: _Calls) -> "Server[Any]":
     return Server(
         "foldwork",
         version=__version__,
-        instructions="\n\n".join(guidance),
+        instructions=_guidance(caller, settings),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=list_resources,
@@ -197,6 +209,8 @@ def serve(
     The agent's client starts this, as in `claude mcp add foldwork -- foldwork mcp`. Folding needs DSH.
     """
     language.set("en")
+    if sys.stdin.isatty():
+        caller.progress("Waiting for an MCP client on standard input. See `foldwork mcp --help`; Ctrl-C ends this.")
     agent = Caller(caller.home, project.resolve() if project else caller.cwd, is_agent=True)
     with contextlib.closing(_Calls()) as calls:
 

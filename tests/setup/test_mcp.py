@@ -98,6 +98,14 @@ def test_an_agent_here_and_one_in_dsh_share_their_memory(quick):
     assert "Use SQLite" in quick.turn(call("project_recall", query="sqlite")).results[-1]
 
 
+def test_the_next_agent_is_offered_the_last_ones_handoff(agent):
+    agent.call("project_handoff", nextStep="Triple the numbers")
+    with Agent(agent.home, agent.project, mode="legacy") as later:
+        assert "Triple the numbers" in later.client.instructions
+        agent.call("project_handoff", nextStep="Halve them")
+        assert "Halve them" in later.wait(later.client.read_resource, BRIEF).contents[0].text
+
+
 def test_verify_runs_only_the_command_that_the_user_set(agent):
     (agent.project / "calc.py").write_text("def double(n):\n    return 3 * n\n")
     assert "acceptance.test_command" in agent.call("verify", fails=True, base="HEAD")
