@@ -23,10 +23,11 @@ lint: $(VENV)/develops
 soak: $(VENV)/develops
 	FOLDWORK_SOAK_STEPS=2000 $(BIN)/python -m pytest -s tests/test_soak.py
 
-# `make bench BENCH=memory` runs one.
+# `make bench BENCH=memory SIZES=100 ROUNDS=1` runs one, quickly. See docs/speed.md.
 BENCH ?= $(basename $(notdir $(shell grep -l '^if __name__' benchmarks/*.py)))
 bench: $(VENV)/develops
-	@set -e; for name in $(BENCH); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
+	@for name in $(BENCH); do printf '\n## %s\n\n' $$name; $(BIN)/python benchmarks/$$name.py || failed="$$failed $$name"; done; \
+	test -z "$$failed" || { echo "Failed:$$failed"; false; }
 
 docs: $(VENV)/runs
 	$(BIN)/python scripts/references.py

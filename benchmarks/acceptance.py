@@ -1,65 +1,49 @@
-"""What `foldwork verify` costs beyond the test command itself, as a whole command.
+"""What `verify` and `audit` cost, on a one-line change to a project of SIZES source files and as many tests."""
 
-python benchmarks/acceptance.py
-"""
-
-import json
-import subprocess
+import shutil
 import sys
-import tempfile
-from pathlib import Path
 
-from stopwatch import FOLDWORK, Run, run, typical
+from interfaces import MCP, PEAK, Command, each_size, process
+from stopwatch import ROUNDS, Table, at_sizes, peak_megabytes
 
-SIZES = ((100, 100), (1_000, 1_000), (10_000, 10_000))
-"""Source files and tests."""
-TESTS_IN_A_FILE = 100
-ROUNDS = 3
-COMMAND = f"{sys.executable} -m unittest"
+from foldwork.project import project_home
+from foldwork.settings.file import save_settings
+
+TESTS = [sys.executable, "-B", "-m", "unittest"]
+IN_A_FOLDER = 100
 
 
-def build(root: Path, files: int, tests: int) -> None:
-    for number in range(files):
-        module = root / f"shop/part{number // 100}/m{number}.py"
+def generate(project, size):
+    head = "import unittest\nfrom shop.part0 import m0 as m\n\n\nclass Sums(unittest.TestCase):\n"
+    for number in range(size):
+        module = project.work / f"shop/part{number // IN_A_FOLDER}/m{number}.py"
         module.parent.mkdir(parents=True, exist_ok=True)
         module.write_text("".join(f"def f{k}(n):\n    return n + {k}\n\n\n" for k in range(50)))
-    for number in range(tests // TESTS_IN_A_FILE):
-        head = f"import unittest\nfrom shop.part0 import m{number} as m\n\n\nclass Sums(unittest.TestCase):\n"
-        cases = (f"    def test_{k}(self):\n        self.assertEqual(m.f1({k}), {k + 1})\n" for k in range(100))
-        (root / f"test_{number}.py").write_text(head + "\n".join(cases))
-    (root / ".gitignore").write_text("__pycache__/\n")
-    identity = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")
-    for words in (("init", "-q"), ("add", "-A"), (*identity, "commit", "-qm", "Start")):
-        subprocess.run(["git", *words], cwd=root, check=True)
-    changed = root / "shop/part0/m0.py"
+        with (project.work / f"test_{module.parent.name}.py").open("a") as tests:
+            tests.write(head * (number % IN_A_FOLDER == 0))
+            tests.write(f"    def test_{number}(self):\n        self.assertEqual(m.f1({number}), {number + 1})\n\n")
+    project.commit()
+    changed = project.work / "shop/part0/m0.py"
     changed.write_text(changed.read_text().replace("n + 1\n", "1 + n\n"))
 
 
-def verify(root: Path, home: Path, tests: int) -> Run:
-    done = run(*FOLDWORK, "verify", "--base=HEAD", f"--test-cmd={COMMAND}", f"--home={home}", "--json", cwd=root)
-    assert json.loads(done.output)["now"]["passed"] == tests
-    return done
-
-
-def measure(place: Path, files: int, tests: int) -> list[Run]:
-    root = place / "project"
-    build(root, files, tests)
-    homes = [place / f"home{number}" for number in range(ROUNDS)]
-    return [
-        typical(run(sys.executable, "-B", "-m", "unittest", cwd=root) for _ in homes),
-        typical(run(*FOLDWORK, "audit", "--base=HEAD", cwd=root) for _ in homes),
-        typical(verify(root, home, tests) for home in homes),
-        typical(verify(root, home, tests) for home in homes),
-    ]
-
-
-def main() -> None:
-    print("| Files | Tests | The tests alone | `audit` | `verify` | `verify`, base cached |\n|--:|--:|--:|--:|--:|--:|")
-    for files, tests in SIZES:
-        with tempfile.TemporaryDirectory() as place:
-            cells = " | ".join(map(str, measure(Path(place), files, tests)))
-        print(f"| {files:,} | {tests:,} | {cells} |", flush=True)
+def use(interface, project, size):
+    for _ in range(ROUNDS):
+        shutil.rmtree(project_home(project.home, project.work) / "acceptance", ignore_errors=True)
+        interface.time("`audit`", "audit", "pass", base="HEAD")
+        interface.time("`verify`", "verify", f"{size} passed", base="HEAD")
+        interface.time("`verify`, with the base's run cached", "verify", f"{size} passed", base="HEAD")
 
 
 if __name__ == "__main__":
-    main()
+    table = Table(at_sizes("files and tests, ms"), ["MCP", "Command", "Its MB"])
+    for size, project in each_size(table):
+        generate(project, size)
+        save_settings(project.home, {"acceptance.test_command": " ".join(TESTS)})
+        for _ in range(ROUNDS):
+            table.run("The tests alone", *TESTS, cwd=project.work)
+        with project.mcp() as call_tool:
+            use(MCP(project, table, call_tool), project, size)
+            table.add(PEAK, "MCP", peak_megabytes(process("mcp")))
+        use(Command(project, table), project, size)
+    table.show()

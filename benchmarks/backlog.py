@@ -1,44 +1,53 @@
-"""Time `foldwork backlog list` and `add` against Backlog.md as whole commands, and the tool in process.
+"""The backlog, on a board of SIZES items. With PEER, the path of Backlog.md's program, that is timed too."""
 
-npm install --prefix /some/folder backlog.md
-python benchmarks/backlog.py --peer /some/folder/node_modules/.bin/backlog
-"""
-
-import argparse
-import functools
-import statistics
-import tempfile
-import timeit
-from collections.abc import Callable
+import itertools
+import os
+import re
+import sys
 from pathlib import Path
 
-from stopwatch import FOLDWORK, Run, run, typical
+from interfaces import COLUMNS, Command, each_size
+from stopwatch import FOLDWORK, ROUNDS, Table, at_sizes, run
 
+from foldwork.backlog.reports import block
+from foldwork.dsh.scripted import call, say
 from foldwork.operations import backlog
-from foldwork.operations.base import Caller
+from foldwork.settings.file import save_settings
 
+PEER = os.environ.get("PEER") and Path(os.environ["PEER"]).absolute()
 CRITERION = "The export opens in a spreadsheet, and every total matches the screen"
+TEST = """import unittest
+import report
 
 
-def title(number: int) -> str:
+class Report(unittest.TestCase):
+    def test_number(self):
+        self.assertIsInstance(report.NUMBER, int)
+"""
+serial = itertools.count(1_000_000)
+
+
+def title(number):
     return f"Export report {number} with its filters and totals"
 
 
-def our_project(root: Path, home: Path, size: int) -> Caller:
-    caller = Caller(home, root)
+def generate(project, size):
+    """Three priorities, and every fifth item depends on the one before."""
     items = [
         {"title": title(n), "priority": f"P{n % 3 + 1}", "acceptance": CRITERION, "deps": [title(n - 1)] * (n % 5 == 0)}
         for n in range(1, size + 1)
     ]
-    backlog.add_items.invoke(caller, {"items": items})
-    return caller
+    for start in range(0, size, 5000):
+        backlog.add_items.invoke(project.caller, {"items": items[start : start + 5000]})
 
 
-def peer_project(root: Path, peer: str, size: int) -> None:
+def generate_for_peer(root, size):
     """Its own first task, copied. Its slow look at other branches and remotes is off."""
+    root.mkdir()
+    run("git", "init", "-q", cwd=root)
     options = ("--integration-mode", "none", "--check-branches", "false", "--include-remote", "false")
-    run(peer, "init", "benchmark", "--defaults", *options, cwd=root)
-    run(peer, "task", "create", title(1), "--ac", CRITERION, "--priority", "high", cwd=root)
+    run(PEER, "init", "benchmark", "--defaults", *options, cwd=root)
+    run(PEER, "task", "create", title(1), "--ac", CRITERION, "--priority", "high", cwd=root)
     first = next((root / "backlog/tasks").iterdir())
     for n in range(2, size + 1):
         text = first.read_text().replace("TASK-1", f"TASK-{n}").replace(title(1), title(n))
@@ -48,48 +57,94 @@ def peer_project(root: Path, peer: str, size: int) -> None:
         first.with_name(f"task-{n} - {title(n).replace(' ', '-')}.md").write_text(text)
 
 
-def compare(folder: Path, peer: str | None, size: int, repeats: int) -> None:
-    ours, theirs, home = folder / "ours", folder / "theirs", folder / "home"
-    for root in (ours, theirs):
-        root.mkdir()
-        run("git", "init", "-q", cwd=root)
-    caller, numbers = our_project(ours, home, size), iter(range(size + 1, 10 * size + 1000))
-    own = (*FOLDWORK, "backlog")
-    cases: dict[str, list[Callable[[], Run]]] = {
-        "list": [lambda: run(*own, "list", "--home", home, cwd=ours)],
-        "add": [lambda: run(*own, "add", title(next(numbers)), "--acceptance", CRITERION, "--home", home, cwd=ours)],
-    }
-    if peer:
-        peer_project(theirs, peer, size)
-        cases["list"].append(lambda: run(peer, "task", "list", "--plain", cwd=theirs))
-        cases["add"].append(lambda: run(peer, "task", "create", title(next(numbers)), "--ac", CRITERION, cwd=theirs))
-    assert all(listing().output.count("Export report") == size for listing in cases["list"])
-    for name, acts in cases.items():
-        # They take turns, so that a busy spell slows them alike.
-        rounds = [[act() for act in acts] for _ in range(repeats)]
-        mine, *others = map(typical, zip(*rounds, strict=True))
-        compared = f"{others[0]} | {mine.seconds / others[0].seconds:.2f}" if others else " | "
-        print(f"| {size:,} | `{name}` | {mine} | {compared} |", flush=True)
-    for name, arguments in {"status": {}, "show": {"id": "T-005"}, "list": {}}.items():
-        ask = functools.partial(
-            backlog.tool.invoke, Caller(caller.home, ours, is_agent=True), {"action": name, **arguments}
-        )
-        seconds = statistics.median(timeit.repeat(ask, number=1, repeat=repeats))
-        print(f"| {size:,} | the tool's `{name}` | {1000 * seconds:.0f} ms | | |", flush=True)
+def compare(project, size, table):
+    """They take turns, so that a busy spell slows them alike."""
+    generate_for_peer(root := project.work.with_name("peer"), size)
+    for verb in ROUNDS * ["list"] + ROUNDS * ["add"]:
+        new = title(next(serial))
+        ours, theirs = {
+            "list": (["list"], ["list", "--plain"]),
+            "add": (["add", new, "--acceptance", CRITERION], ["create", new, "--ac", CRITERION]),
+        }[verb]
+        both = run(*FOLDWORK, "backlog", *ours, cwd=project.work), run(PEER, "task", *theirs, cwd=root)
+        for name, done in zip(("foldwork", "Backlog.md"), both, strict=True):
+            assert verb == "add" or done.output.count("Export report") == size
+            table.add(f"`{verb}`", name, done.ms)
+            table.add(f"`{verb}`", f"{name}, MB", done.megabytes)
+        table.add(f"`{verb}`", "Ratio", both[0].ms / both[1].ms)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--peer", help="Backlog.md's program. Without it, only foldwork is timed.")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 10_000])
-    parser.add_argument("--repeats", type=int, default=5)
-    options = parser.parse_args()
-    version = run(options.peer, "--version").output.strip() if options.peer else ""
-    print(f"| Items | Command | foldwork | Backlog.md {version} | Ratio |\n|---|---|---|---|---|")
-    for size in options.sizes:
-        with tempfile.TemporaryDirectory() as folder:
-            compare(Path(folder).resolve(), options.peer and str(Path(options.peer).absolute()), size, options.repeats)
+def nonce_in(instructions):
+    return re.findall(r"NONCE: (\w+)", instructions)[-1]
+
+
+def use(interface, work):
+    """One item's life, with every turn that it can take."""
+
+    def hand_in(row, instructions, expect, **report):
+        interface.do(row, "backlog accept", expect, report=block(NONCE=nonce_in(instructions), TASK=item, **report))
+
+    def pick_and_edit():
+        instructions = interface.do("`pick`", "backlog pick", item, id=item)
+        (work / "report.py").write_text(f"NUMBER = {next(serial)}\n")
+        run("git", "commit", "-qam", f"{item}: work", cwd=work)
+        return instructions
+
+    interface.time("`status`", "backlog status")
+    interface.time("`list`", "backlog list", "Export report")
+    interface.look("`list`", "Export report", view="backlog")
+    interface.time("`show`", "backlog show", CRITERION, id="T-005")
+    interface.look("`show`", CRITERION, view="backlog", item="T-005")
+    interface.time("`loop status`", "backlog loop", step="status")
+    interface.time("`init`", "backlog init")
+    interface.do("`inbox`", "backlog inbox", text=title(next(serial)))
+    other = re.search(r"T-\d+", interface.do("`merge`", "backlog merge", "T-"))[0]
+    item = re.search(r"T-\d+", interface.do("`add`", "backlog add", "T-", title=title(next(serial))))[0]
+    blocker = re.search(r"H-\d+", interface.do("`block`", "backlog block", "H-", id=item, reason="No key"))[0]
+    interface.do("`answer`", "backlog answer", id=blocker, answer="Here is the key")
+    hand_in("`accept`, a question", pick_and_edit(), item, RESULT="NEEDS_DECISION", DECISION="CSV? / Yes / No")
+    interface.do("`restore`", "backlog restore", id=item)
+    run("git", "commit", "--allow-empty", "-qam", "Keep it", cwd=work)
+    interface.do("`answer`", "backlog answer", id=item, answer="Yes")
+    instructions = pick_and_edit()
+    interface.time("`audit`", "backlog audit", "pass")
+    interface.time("`verify`", "backlog verify", "pass")
+    hand_in("`accept`, a delivery", instructions, "passed", RESULT="DONE", CHANGES="report.py")
+    interface.do("`confirm`", "backlog confirm", id=item)
+    interface.do("`reject`", "backlog reject", id=item, reason="The totals differ")
+    interface.do("`cancel`", "backlog cancel", id=other)
+
+
+def run_unattended(project, table):
+    def worker(request):
+        item = re.search(r"T-\d+", request.session)[0]
+        if not request.results:
+            return call(
+                "bash", command=f"echo 'MORE = 1' >> report.py; git commit -qam '{item}: work'", description="Work"
+            )
+        return say(block(NONCE=nonce_in(request.text), TASK=item, RESULT="DONE"))
+
+    project.model.fallback = worker
+    Command(project, table).time("`run`, one item, with the host's boot", "backlog run", max=1)
+    assert backlog.list_items.invoke(project.caller, {"status": "passed"}).text().count("Export report") == 1
 
 
 if __name__ == "__main__":
-    main()
+    table = Table(at_sizes("items, ms"), COLUMNS)
+    against = Table(at_sizes("items, ms"), ["foldwork", "Backlog.md", "Ratio", "foldwork, MB", "Backlog.md, MB"])
+    for size, project in each_size(table, against):
+        (project.work / "test_report.py").write_text(TEST)
+        (project.work / "report.py").write_text("NUMBER = 0\n")
+        save_settings(project.home, {"acceptance.test_command": f"{sys.executable} -B -m unittest"})
+        project.commit()
+        generate(project, size)
+        if PEER:
+            compare(project, size, against)
+        for interface in project.interfaces(table):
+            for _ in range(ROUNDS):
+                use(interface, project.work)
+        run_unattended(project, table)
+    table.show()
+    if PEER:
+        print(f"Against Backlog.md {run(PEER, '--version').output}")
+        against.show()

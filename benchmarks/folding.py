@@ -1,36 +1,31 @@
-"""Times folding in the real host, with a scripted agent on real code: python benchmarks/folding.py [STEPS ...]"""
+"""Folding, in a session of SIZES steps that reads, searches and writes Python's standard library."""
 
-import contextlib
+import itertools
 import random
 import shutil
 import statistics
-import sys
 import sysconfig
-import tempfile
 import time
 from pathlib import Path
 
-import psutil
-from stopwatch import FOLDWORK, run
+from interfaces import SESSION, Command, Web, each_size, engine
+from standin import StandIn
+from stopwatch import ROUNDS, Table, at_sizes, peak_megabytes
 
-from foldwork.dsh.launch import headless
-from foldwork.dsh.log import stored_logs
-from foldwork.dsh.scripted import ScriptedModel, call, offline_rows, say, think
-from foldwork.folding.rehearsal import Rehearsal
-from foldwork.settings.folding import FoldingSettings
+from foldwork.dsh.scripted import call, say, think
 
 FIRST_WORDS = "the first thing that was ever read"
 QUERIES = [FIRST_WORDS, "raise ValueError", "socket timeout error buffer", "nowhere_to_be_found", "self", "连接"]
+STEPS_IN_THE_HOST = 50
 
 
-def turns(work, steps):
-    """Turns of 3 to 25 steps, a third of them marked as tasks, that read, search and write."""
+def turns(work, steps, number=0):
+    """Turns of 3 to 25 steps, a third of them marked as tasks."""
     chance = random.Random(steps)
     sources = sorted(path.name for path in work.glob("*.py") if path.stat().st_size > 20_000)
-    (work / "first.txt").write_text(f"{FIRST_WORDS}\n")
-    script, number = [call("read", file_path="first.txt")], 0
     while steps > 0:
         number += 1
+        script = [call("read", file_path="first.txt")] * (number == 1)
         for _ in range(chance.randint(3, 25)):
             name = chance.choice(sources)
             window = {"offset": chance.randint(1, 300), "limit": chance.randint(20, 250)}
@@ -47,93 +42,87 @@ def turns(work, steps):
         script.append(say(f"Report {number}. " * 80))
         steps -= len(script)
         yield f"Request {number}. " * 30, script
-        script = []
 
 
-class Watch:
-    """Notes each request's size, and how long the host took over it."""
-
-    def __init__(self, model):
-        self.model, self.sizes, self.ms, self.answered = model, [], [], time.perf_counter()
-
-    def run(self, session, prompt, replies):
-        self.answered = time.perf_counter()
-        self.model.script(session.id, *(lambda request, r=reply: self.note(request, r) for reply in replies))
-        assert session.run(prompt).finish_reason == "completed"
-        last = self.model.requests[-1]
-        self.model.requests.clear()
-        return last
-
-    def note(self, request, reply):
-        self.sizes.append(request.usage.prompt)
-        self.ms.append(1000 * (time.perf_counter() - self.answered))
-        self.answered = time.perf_counter()
-        return reply
+def grow(project, steps, table):
+    with StandIn(project) as session:
+        for prompt, script in turns(project.work, steps):
+            session.turn(prompt, script)
+        table.add("Engine's peak, MB", "Figure", peak_megabytes(session.engine))
+    tenth = len(session.steps) // 10
+    for when, some in {"first": session.steps[:tenth], "last": session.steps[-tenth:]}.items():
+        table.add(f"Largest request in the {when} tenth, tokens", "Figure", max(step.pop("tokens") for step in some))
+        planning = statistics.mean(step["edit_context"] for step in some)
+        table.add(f"Planning, archiving and indexing, mean ms a step in the {when} tenth", "Figure", planning)
+        table.add(
+            f"All hooks of all parts, mean ms a step in the {when} tenth",
+            "Figure",
+            statistics.mean(sum(step.values()) for step in some),
+        )
+    return session.save()
 
 
-def in_the_host(home, work, steps):
-    with contextlib.closing(ScriptedModel()) as model:
-        watch, options = Watch(model), {"rows": offline_rows(), "env": model.environment(home)}
-        with headless(home, work, **options) as host:
-            session = host.start_session("long")
-            for prompt, script in turns(work, steps):
-                watch.run(session, prompt, script)
-            print(f"  largest request: {max(watch.sizes):,} tokens; in the last tenth {max(tenth(watch.sizes)):,}")
-            print(f"  a whole step, median: {by_tenths(watch.ms, statistics.median)}")
-            print(f"  engine: {engine_megabytes():.0f} MB")
-        with headless(home, work, **options) as host:
-            asked = [call("fold_recall", query=FIRST_WORDS), call("fold_recall", fold=1, **{"from": 1})]
-            found, first = watch.run(host.resume_session("long"), "Again.", [asked, say("Done.")]).results[-2:]
-            assert f"1: {FIRST_WORDS}" in found and "fold 1, message 1" in first
-            print(f"  first step after a restart: {watch.ms[-2]:.0f} ms, engine {engine_megabytes():.0f} MB")
-            print(f"  the step that then searches and reads the first fold: {watch.ms[-1]:.0f} ms")
+def go_on(project, host, table):
+    """The real host resumes the session, with a new engine."""
+    asked = [time.perf_counter()]
+
+    def noting(reply):
+        return lambda _request: (asked.append(time.perf_counter()), reply)[1]
+
+    for prompt, script in turns(project.work, STEPS_IN_THE_HOST, number=1_000_000):
+        host.turn(prompt, *map(noting, script))
+    table.add("First step after the host is restarted, ms", "Figure", 1000 * (asked[1] - asked[0]))
+    for before, after in itertools.pairwise(asked[1:]):
+        table.add("A later step in the host, its own work included, ms", "Figure", 1000 * (after - before))
+    table.add("Engine's peak after that restart, MB", "Figure", peak_megabytes(engine()))
 
 
-def in_this_process(home):
-    past = stored_logs(home)[0].transcript()
-    rehearsal, ms = Rehearsal(past, FoldingSettings()), []
-    for message in past.messages:
-        start = time.perf_counter()
-        rehearsal.add(message)
-        if message.role == "assistant":
-            ms.append(1000 * (time.perf_counter() - start))
-    print(f"  planning a step, mean: {by_tenths(ms, statistics.mean)}")
-    search = rehearsal.history.catch_up().search
-    search.index_some(sys.maxsize)
-    for query in QUERIES:
-        start = time.perf_counter()
-        search.find(query)
-        print(f"  recall {query!r}: {1000 * (time.perf_counter() - start):.1f} ms")
+def use_tools(host, table):
+    def tool(row, name, expect, /, **arguments):
+        with table.timing(row, "Tool"):
+            assert expect in (answer := host.tool(name, arguments)), answer
+
+    for _ in range(5 * ROUNDS):
+        tool("List the folds", "list_folds", "tokens")
+        for query in QUERIES:
+            tool(f"Search for `{query}`", "fold_recall", f"1: {query}" * (query == FIRST_WORDS), query=query)
+        tool("Index the first fold", "fold_recall", "1. assistant", fold=1)
+        tool("Read its first message", "fold_recall", "message 1", fold=1, **{"from": 1})
+        tool("Begin a task", "task_begin", "", name="Timing")
+        tool("End a task", "task_end", "", name="Timing", summary="Timed.")
 
 
-def on_the_command_line(home, work):
-    for words in (["folds"], ["recall", FIRST_WORDS], ["stats"], ["estimate", stored_logs(home)[0].path]):
-        print(f"  foldwork {words[0]}: {run(*FOLDWORK, *words, '--home', home, cwd=work)}")
+def use_views(web):
+    for _ in range(5 * ROUNDS):
+        web.look("List the folds", "fw-chart")
+        web.look(f"Search for `{FIRST_WORDS}`", ", message ", history=FIRST_WORDS)
+        web.look("Read its first message", "<type>file", fold="1", side="original")
 
 
-def tenth(values):
-    return values[-len(values) // 10 :]
-
-
-def by_tenths(ms, average):
-    return ", ".join(f"{average(ms[len(ms) * n // 10 : len(ms) * (n + 1) // 10]):.1f}" for n in range(10)) + " ms"
-
-
-def engine_megabytes():
-    (engine,) = (
-        child for child in psutil.Process().children(recursive=True) if "foldwork.dsh.engine" in child.cmdline()
-    )
-    return engine.memory_info().rss / 1e6
+def use_commands(terminal, log):
+    for _ in range(ROUNDS):
+        terminal.time("List the folds", "folds", "tokens")
+        terminal.time(f"Search for `{FIRST_WORDS}`", "recall", f"1: {FIRST_WORDS}", query=FIRST_WORDS)
+        terminal.time("Index the first fold", "recall", "1. assistant", fold=1)
+        terminal.time("Read its first message", "recall", "message 1", fold=1, from_=1)
+        terminal.time("`stats`", "stats")
+    terminal.time("`estimate`, once", "estimate", logs=log)
+    terminal.time("`forget`, once", "forget", SESSION, session=SESSION)
 
 
 if __name__ == "__main__":
-    for steps in map(int, sys.argv[1:] or [1000, 10_000]):
-        with tempfile.TemporaryDirectory() as scratch:
-            home, work = Path(scratch, "home"), Path(scratch, "work")
-            work.mkdir()
-            for source in Path(sysconfig.get_path("stdlib")).glob("*.py"):
-                shutil.copy(source, work)
-            print(f"{steps:,} steps; a list gives each tenth of the session")
-            in_the_host(home, work, steps)
-            in_this_process(home)
-            on_the_command_line(home, work)
+    session = Table(at_sizes("steps"), ["Figure"])
+    operations = Table(at_sizes("steps, ms"), ["Tool", "Web", "Command", "Its MB"])
+    for steps, project in each_size(session, operations):
+        for source in Path(sysconfig.get_path("stdlib")).glob("*.py"):
+            shutil.copy(source, project.work)
+        (project.work / "first.txt").write_text(f"{FIRST_WORDS}\n")
+        log = grow(project, steps, session)
+        with project.host() as host:
+            go_on(project, host, session)
+            use_tools(host, operations)
+            use_views(Web(project, operations, host))
+            session.add("Engine's peak after the operations below, MB", "Figure", peak_megabytes(engine()))
+        use_commands(Command(project, operations), log)
+    session.show()
+    operations.show()

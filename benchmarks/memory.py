@@ -1,25 +1,18 @@
-"""Times project memory and the guard on generated stores: python benchmarks/memory.py [ENTRIES ...]"""
+"""Project memory and the guard, on a generated store of SIZES entries."""
 
 import itertools
-import json
 import random
-import statistics
-import sys
-import tempfile
-import timeit
-from pathlib import Path
 
-import psutil
-from stopwatch import FOLDWORK, run, typical
+from interfaces import COLUMNS, each_size
+from standin import StandIn
+from stopwatch import Table, at_sizes
 
-from foldwork.dsh.engine import Engine
+from foldwork.dsh.scripted import call, say
 from foldwork.memory.entries import TYPES
-from foldwork.operations import memory
-from foldwork.operations.base import Caller
 from foldwork.storage.frontmatter import Document
 
 MODULES = [f"part{n}" for n in range(20)]
-CONTEXT_MESSAGES = 500
+serial = itertools.count()
 
 
 def generate(project, count):
@@ -62,98 +55,66 @@ def generate(project, count):
     return words
 
 
-class Steps:
-    """Feeds the engine the events of a session, as the host's bundle does, without the pipe."""
+def take_steps(project, table):
+    """What memory and the guard add to a step that reads a file, in a context of 500 messages."""
+    source, entry = project.work / "src/part1/main.py", next(project.work.glob(".dsh/project/entries/constraint/*.md"))
+    source.parent.mkdir(parents=True)
+    source.write_text("print(1)\n")
 
-    def __init__(self, home, project):
-        self.engine, self.project, self.numbers = Engine(home, None), project, itertools.count()
-        self.engine.notified("parts", {"names": ["memory", "guard"]})
-        self.log("request/header", {"header": {"config": {"model": "none"}, "tools": [{"name": "todo_write"}]}})
-        self.log("todo/write", {"todos": [{"content": "Work", "status": "pending"}]})
-        for _ in range(CONTEXT_MESSAGES // 2):
-            self.read_a_file()
+    def steps(count):
+        todos = [{"content": "Work", "status": "in_progress"}]
+        return [call("read", file_path=str(source)) if n % 5 else call("todo_write", todos=todos) for n in range(count)]
 
-    def log(self, kind, data):
-        event = {"type": kind, "seq": next(self.numbers), "time": 0, "data": data}
-        facts = {"session": "s", "cwd": str(self.project), "sandboxMode": "workspace-write", "isSubagent": False}
-        self.engine.notified("events", {**facts, "events": [event]})
+    def edited_steps():
+        for step in steps(10):
+            entry.write_text(entry.read_text("utf-8") + "more ", "utf-8")
+            yield step
 
-    def read_a_file(self):
-        name = f"call{next(self.numbers)}"
-        arguments = json.dumps({"file_path": f"src/part1/{name}.py"})
-        block = {"type": "tool-call", "id": name, "name": "read", "arguments": arguments}
-        self.log("assistant/message", {"message": {"role": "assistant", "content": [block]}})
-        self.log("tool/result", {"message": {"role": "tool", "toolCallId": name, "content": []}})
-
-    def step(self):
-        self.engine.asked("deny", {"session": "s", "id": "next", "name": "read", "arguments": {}, "nested": False})
-        self.read_a_file()
-        for note in self.engine.asked("notes", {"session": "s", "incoming": []}):
-            source = {"kind": "foldwork", **note["data"]}
-            self.log(
-                "user/message", {"role": "user", "content": [{"type": "text", "text": note["text"]}], "source": source}
-            )
-
-    def end_turn(self):
-        self.engine.asked("turn_ending", {"session": "s"})
+    with StandIn(project) as session:
+        session.notify("parts", names=["memory", "guard"])
+        for row, replies, timed in (
+            ("First step, which builds the index", steps(250), slice(1)),
+            ("Step in which nothing changed", steps(100), slice(100)),
+            ("Step after a hand edit", edited_steps(), slice(10)),
+        ):
+            session.steps.clear()
+            session.turn("Go on.", itertools.chain(replies, [say("Done.")]))
+            for step in session.steps[timed]:
+                table.add(row, "Tool", step["notes"] + step["deny"])
 
 
-def timed(job, repeats):
-    return f"{1000 * statistics.median(timeit.repeat(job, number=1, repeat=repeats)):,.1f} ms"
-
-
-def measure(count, root):
-    home, project = root / "home", root / "project"
-    words, serial = generate(project, count), itertools.count()
-    person, steps = Caller(home, project), Steps(home, project)
-    entry = next(project.glob(".dsh/project/entries/constraint/*.md"))
-
-    def hand_edit_and_step():
-        entry.write_text(entry.read_text("utf-8") + "more ", "utf-8")
-        steps.step()
-
-    def edit():
-        memory.edit(person, entry.stem, title=f"New {next(serial)}")
-
-    def command(*line):
-        return run(*FOLDWORK, "memory", *line, "--home", home, cwd=project)
-
-    def recall(query):
-        return lambda: memory.recall.invoke(Caller(home, project, is_agent=True), {"query": query}).text()
-
-    yield "first step, no index yet", timed(steps.step, 1)
-    steps.end_turn()
-    yield "step with no change (memory and guard)", timed(steps.step, 300)
-    yield "step after a hand edit", timed(hand_edit_and_step, 9)
-    steps.end_turn()
-    yield "recall, three ordinary words", timed(recall(" ".join(words[30:900:300])), 30)
-    yield "recall, a word in nearly every entry", timed(recall("cache"), 30)
-    yield "recall, a question with the three commonest words", timed(recall("why does parseConfig retry the cache"), 30)
-    yield "recall, ten frequent words", timed(recall(" ".join(words[10:20])), 30)
-    yield "recall, a Chinese term", timed(recall("迁移"), 30)
-    yield "list, a page of 50", timed(lambda: memory.list_entries(person, offset=count // 2).json(), 30)
-    yield "modules with breaking contracts", timed(lambda: memory.module(person, "list").json(), 30)
-    yield "add", timed(lambda: memory.remember(person, "note", f"New {next(serial)}"), 9)
-    yield "edit", timed(edit, 9)
-    yield "edit, then export everything", timed(lambda: (edit(), memory.export(person)), 5)
-    steps.end_turn()
-    yield "`foldwork memory search`", str(typical(command("search", words[30]) for _ in range(5)))
-    yield "`foldwork memory add`", str(typical(command("add", "note", f"New {next(serial)}") for _ in range(5)))
-
-
-def main():
-    sizes = [int(size) for size in sys.argv[1:]] or [10, 1000, 10_000]
-    rows, resident = {}, []
-    for count in sizes:
-        with tempfile.TemporaryDirectory() as root:
-            for name, cell in measure(count, Path(root).resolve()):
-                rows.setdefault(name, []).append(cell)
-            resident.append(f"{psutil.Process().memory_info().rss / 1e6:.0f}")
-    print("| Median | " + " | ".join(f"{count:,} entries" for count in sizes) + " |")
-    print("|---" * (len(sizes) + 1) + "|")
-    for name, cells in {**rows, "resident memory afterwards, MB": resident}.items():
-        print(f"| {name} | {' | '.join(cells)} |")
+def use(interface, words, entries):
+    searches = {
+        "three ordinary words": " ".join(words[30:900:300]),
+        "a word in nearly every entry": "cache",
+        "a question with the three commonest words": "why does parseConfig retry the cache",
+        "ten frequent words": " ".join(words[10:20]),
+        "a Chinese term": "迁移",
+    }
+    for kind, query in searches.items():
+        for _ in range(interface.rounds):
+            interface.time(f"Search for {kind}", "memory search", "entry-", query=query)
+            interface.look(f"Search for {kind}", "entry-", view="memory", query=query)
+    for _ in range(interface.rounds):
+        interface.look("List a page", "entry-", view="memory")
+        interface.time("List a page", "memory list", "entry-", offset=entries // 2)
+        interface.time("Show an entry", "memory show", "entry-1", id="entry-1")
+        interface.time("Status", "memory status")
+        interface.time("Brief", "memory brief")
+        interface.time("List the modules", "memory module", "part19", action="list")
+    for _ in range(interface.rounds):
+        interface.time("Add", "memory add", type="note", title=f"New {next(serial)}")
+        interface.time("Edit", "memory edit", id="entry-1", title=f"New {next(serial)}")
+        interface.time("Update a module", "memory module", action="update", id="part1", goal=f"Goal {next(serial)}")
+        interface.time("Save a handoff", "memory handoff", next_step=f"Step {next(serial)}")
+        interface.time("Export", "memory export", "SKILL.md")
 
 
 if __name__ == "__main__":
-    main()
+    table = Table(at_sizes("entries, ms"), COLUMNS)
+    for entries, project in each_size(table):
+        words = generate(project.work, entries)
+        take_steps(project, table)
+        for interface in project.interfaces(table):
+            use(interface, words, entries)
+    table.show()
