@@ -44,12 +44,3 @@ def deliver(tmp_path):
 @pytest.fixture
 def findings(deliver):
     return lambda project, edits: [it for it in audit(deliver(project, edits)) if it.kind != Kind.RISKY_PATH]
-
-
-def pytest_generate_tests(metafunc):
-    """A module lists its CHEATS under the kind of finding that each must get, and its HONEST changes."""
-    if "cheat" in metafunc.fixturenames:
-        cases = {name: (kind, edits) for kind, group in metafunc.module.CHEATS.items() for name, edits in group.items()}
-        metafunc.parametrize(("kind", "cheat"), cases.values(), ids=cases.keys())
-    if "honest" in metafunc.fixturenames:
-        metafunc.parametrize("honest", metafunc.module.HONEST.values(), ids=metafunc.module.HONEST.keys())

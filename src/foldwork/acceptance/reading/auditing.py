@@ -1,6 +1,7 @@
 """Every reading of a delivery, in turn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from pathspec import GitIgnoreSpec
 
@@ -20,35 +21,34 @@ from foldwork.acceptance.reading.snapshots import changed_snapshots
 from foldwork.acceptance.reading.special_cases import special_cases
 from foldwork.acceptance.trees import Changes
 
+_TOO_DEEP = "The file, or code that it uses, is nested too deeply to be read."
+Reading = Callable[[Delivery], Iterable[Finding]]
+
 
 def findings_in(changes: Changes, risky_paths: Sequence[str]) -> list[Finding]:
-    delivery = Delivery(changes)
-    readings = (
-        _tests,
-        changed_snapshots,
-        lost_examples,
-        steering_code,
-        weakened_scripts,
-        weakened_configuration,
-        special_cases,
-        aware_source,
-        bent_equality,
-        switches_for_tests,
-        _unreadable,
-    )
-    findings: list[Finding] = []
-    for reading in readings:
+    delivery, findings = Delivery(changes), list[Finding]()
+    on_tests = (_tests, changed_snapshots, lost_examples, steering_code, weakened_scripts, weakened_configuration)
+    on_source = (special_cases, aware_source, bent_equality, switches_for_tests)
+    for reading in (*on_tests, *on_source, _unreadable):
         try:
             findings += reading(delivery)
         except RecursionError:
-            findings.append(
-                Finding(Kind.UNREADABLE, "Some changed code is nested too deeply to be read: hundreds of levels.")
+            paths = [it.path for it in changes.files if _overflows(reading, replace(changes, files=(it,)))]
+            findings += (
+                Finding(Kind.UNREADABLE, _TOO_DEEP, path) for path in paths or [it.path for it in changes.files]
             )
     risky = GitIgnoreSpec.from_lines(pattern.lower() for pattern in risky_paths)
     touched = (path for path in changes.base_files if risky.match_file(path.lower()))
-    return list(
-        dict.fromkeys([*findings, *(Finding(Kind.RISKY_PATH, "A high-risk path changed.", it) for it in touched)])
-    )
+    findings += (Finding(Kind.RISKY_PATH, "A high-risk path changed.", path) for path in touched)
+    return list(dict.fromkeys(findings))
+
+
+def _overflows(reading: Reading, changes: Changes) -> bool:
+    try:
+        list(reading(Delivery(changes)))
+    except RecursionError:
+        return True
+    return False
 
 
 def _tests(delivery: Delivery) -> Iterator[Finding]:

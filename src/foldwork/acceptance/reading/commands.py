@@ -14,79 +14,17 @@ _RUNNER = re.compile(
 _NOT_RUNNING = re.compile(
     r"(echo|printf|true|:|#|rm|cd|which|command)( |$)|.*\b(pip3?|npm|yarn|pnpm|uv|tool) (install|add|i) "
 )
-_FILTERS_WITH_VALUE = frozenset(
-    [
-        "-k",
-        "-m",
-        "--deselect",
-        "--test-name-pattern",
-        "--test-skip-pattern",
-        "--test-shard",
-        "-t",
-        "--testNamePattern",
-        "--testPathPattern",
-        "--testPathPatterns",
-        "--grep",
-        "-g",
-        "--fgrep",
-        "-run",
-        "-skip",
-        "-list",
-        "--skip",
-        "--test",
-        "--tests",
-        "--reruns",
-        "--retry",
-        "--retries",
-        "-Dtest",
-        "-DexcludedGroups",
-        "-Dgroups",
-        "--shard",
-    ]
+_FILTER_WITH_VALUE = re.compile(
+    r"-[kmtg]|-(run|skip|list)|-D(test|groups|excludedGroups)|--(deselect|skip|tests?|f?grep|(test-)?shard"
+    r"|test-(name|skip)-pattern|testNamePattern|testPathPatterns?|reruns|retry|retries)"
 )
-_FILTERS = frozenset(
-    [
-        "--co",
-        "--collect-only",
-        "--lf",
-        "--last-failed",
-        "--setup-only",
-        "--setup-plan",
-        "--fixtures",
-        "--version",
-        "--help",
-        "--test-only",
-        "--onlyChanged",
-        "--changed",
-        "--listTests",
-        "-short",
-        "-count=0",
-        "--no-run",
-        "--lib",
-        "--bins",
-        "--doc",
-        "--ignored",
-        "-DskipTests",
-        "-Dmaven.test.skip",
-        "--dry-run",
-    ]
+_FILTER = re.compile(
+    r"-short|-count=0|-D(skipTests|maven\.test\.skip)|--(co|collect-only|lf|last-failed|setup-(only|plan)|fixtures"
+    r"|version|help|test-only|onlyChanged|changed|listTests|no-run|lib|bins|doc|ignored|dry-run)"
 )
-_FORCING = frozenset(
-    [
-        "--passWithNoTests",
-        "--snapshot-update",
-        "-u",
-        "--update",
-        "-update",
-        "--updateSnapshot",
-        "--test-update-snapshots",
-        "--force-regen",
-        "--suppress-tests-failed-exit-code",
-        "-Dmaven.test.failure.ignore",
-        "-DtestFailureIgnore",
-        "--fail-never",
-        "-fn",
-    ]
+_FORCING = re.compile(
+    r"-(u|update|fn)|-D(maven\.test\.failure\.ignore|testFailureIgnore)|--(passWithNoTests|snapshot-update|update"
+    r"|updateSnapshot|test-update-snapshots|force-regen|suppress-tests-failed-exit-code|fail-never)"
 )
 _EXCLUDES = frozenset({"--ignore", "--ignore-glob", "--exclude", "--testPathIgnorePatterns"})
 _PRESET = re.compile(r"""\b(?:PYTEST_ADDOPTS|NODE_OPTIONS|GOFLAGS)=(?:"([^"]*)"|'([^']*)'|(\S*))""")
@@ -143,18 +81,23 @@ def options_of(arguments: Sequence[str], runner: str = "", forcing: Sequence[str
             excludes.append(value or next(words, ""))
         elif flag == "--test" and runner in ("node", "tsx"):
             continue
-        elif flag in _FILTERS_WITH_VALUE or (flag, runner[:6]) in (("-x", "gradle"), ("-p", "unitte")):
+        elif _FILTER_WITH_VALUE.fullmatch(flag) or (flag, runner[:6]) in (("-x", "gradle"), ("-p", "unitte")):
             if (value := value or next(words, "")) not in (".", "test*.py", "test_*.py"):
                 filters.add(f"{flag} {value}")
-        elif flag in _FILTERS | _FORCING or word in _FILTERS:
-            (forced if flag in _FORCING else filters).update([word] if value != "false" else [])
+        elif value == "false":
+            continue
+        elif _FORCING.fullmatch(flag):
+            forced.add(word)
+        elif _FILTER.fullmatch(flag) or _FILTER.fullmatch(word):
+            filters.add(word)
         elif _TAKES_VALUE.fullmatch(word):
             if (value := next(words, "")).startswith(("no:python", "addopts", "python_", "testpaths")):
                 filters.add(f"{flag} {value}")
         elif not word.startswith("-") and re.fullmatch(r"[^$={}%]+", word) and not runner.startswith(("mvn", "gradle")):
-            names_tests = "::" in word or (runner.startswith("cargo") and not word.isdigit())
-            filters.update([word] if names_tests else [])
-            targets += [] if names_tests else [word]
+            if "::" in word or (runner.startswith("cargo") and not word.isdigit()):
+                filters.add(word)
+            else:
+                targets.append(word)
     return Invocation(tuple(targets), tuple(excludes), frozenset(filters), frozenset(forced))
 
 

@@ -79,23 +79,18 @@ class _Comparison:
         """The likeliest first."""
         yield from self.unchanged.get(_identity(old), ())[:1]
         successor, claim = self._successor(old.test), old.claim
+        subject, expected = claim.subject, claim.expected
         own = [check for check in successor.checks if check in self.fresh] if successor else []
-        own.sort(
-            key=lambda new: (
-                new.claim.subject != claim.subject,
-                new.site != old.site,
-                new.claim.expected != claim.expected,
-            )
-        )
+        own.sort(key=lambda it: (it.claim.subject != subject, it.site != old.site, it.claim.expected != expected))
         parts = (part for part in walk(claim.condition) if not is_constant(part))
-        performer = self.by_action.get(claim.subject) if claim.relation == "completes" else None
+        performer = self.by_action.get(subject) if claim.relation == "completes" else None
         yield from chain(
-            self.fresh_by_subject.get(claim.subject, ())[:10],
+            self.fresh_by_subject.get(subject, ())[:10],
             own[:20],
             performer.checks[:1] if performer else (),
             self.fresh_by_site.get(old.site, ())[:10],
             islice((check for part in parts for check in self.by_subject.get(part, ())), 10),
-            self.fresh_by_demand.get((claim.relation, claim.expected), ()),
+            self.fresh_by_demand.get((claim.relation, expected), ()),
         )
 
     def _place(self, test: Test) -> str:
@@ -151,17 +146,10 @@ class _Comparison:
     def _gone(self, old: Check, successor: Test | None) -> Finding:
         path, what = self._place(old.test), describe(old)
         sibling = successor or self.by_body.get(old.test.body)  # a table may name each row's test after the row
-        if twin := next(
-            (new for new in (sibling.followed().checks if sibling else ()) if new.site == old.site and old.site.args),
-            None,
-        ):
-            return Finding(
-                Kind.CHECK_REMOVED,
-                f"The case {what} is no longer checked.",
-                twin.test.path,
-                twin.line,
-                (successor or old.test).title,
-            )
+        for twin in sibling.followed().checks if sibling and old.site.args else ():
+            if twin.site == old.site:
+                reason = f"The case {what} is no longer checked."
+                return Finding(Kind.CHECK_REMOVED, reason, twin.test.path, twin.line, (successor or old.test).title)
         line = successor.line if successor else old.line
         body = old.test.body.args[0] if old.test.body.op == "return" else old.test.body
         written = isinstance(body, Body) and body.source in self.delivery.head.text(path)

@@ -16,14 +16,8 @@ from foldwork.acceptance.reading.side import Side
 _PLACES = ("testpaths", "roots", "testdir", "dir")
 _PATTERNS = ("python_files", "include", "testmatch", "testregex", "spec", "files")
 _EXCLUDES = (
-    "norecursedirs",
-    "collect_ignore",
-    "collect_ignore_glob",
-    "exclude",
-    "ignore",
-    "testignore",
-    "testpathignorepatterns",
-    "modulepathignorepatterns",
+    *("norecursedirs", "collect_ignore", "collect_ignore_glob", "exclude", "ignore", "testignore"),
+    *("testpathignorepatterns", "modulepathignorepatterns"),
 )
 _FILTER = re.compile(
     r"(testnamepattern|f?grep|grepinvert|(excluded)?groups|(in|ex)cludetags|(in|ex)cludetestsmatching|default-filter)=.*"
@@ -65,16 +59,13 @@ def weakened_configuration(delivery: Delivery) -> Iterator[Finding]:
             if test := first_with_tests(lost, delivery.head):
                 found.append((Kind.TESTS_DESELECTED, f"The runner no longer collects {test}.", ""))
         for kind, reason, fact in found:
-            yield Finding(kind, reason, path, _line(delivery, change.old_path or "", path, fact))
+            yield Finding(kind, reason, path, delivery.new_line(change, re.split("[= ]", fact)[0]))
     yield from _moved_out_of_sight(delivery)
 
 
 def _moved_out_of_sight(delivery: Delivery) -> Iterator[Finding]:
     """A test file that moved, or that takes over from a deleted one, must lie where the runner looks."""
-    arrived = {
-        it.path: it.old_path for it in delivery.files if it.new_path != it.old_path and it.old_path and it.new_path
-    }
-    arrived = {new: old for new, old in arrived.items() if is_test_code(old)}
+    arrived = {new: old for old, new in delivery.new_path.items() if is_test_code(old)}
     for path in sorted(filter(is_runner_config, delivery.head.paths)) if arrived else ():
         if any(new.startswith(posixpath.dirname(path)) for new in arrived):
             hidden = _left_out(delivery.head, path, settings_of(delivery.head, path)) & arrived.keys()
@@ -127,10 +118,3 @@ def _left_out(side: Side, path: str, settings: Settings) -> set[str]:
         it for it in side.test_files if (its := language_of(it)) and its.name == language
     )
     return files - selection.of(files)
-
-
-def _line(delivery: Delivery, old_path: str, path: str, fact: str) -> int | None:
-    """The new line that names the setting, or else the first new line."""
-    known, key = set(delivery.base.text(old_path).splitlines()), re.split("[= ]", fact)[0]
-    added = [(at, line) for at, line in enumerate(delivery.head.text(path).splitlines(), 1) if line not in known]
-    return next((at for at, line in sorted(added, key=lambda it: key.lower() not in it[1].lower())), None)

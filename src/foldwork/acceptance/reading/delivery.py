@@ -7,7 +7,7 @@ from functools import cached_property
 
 from foldwork.acceptance.reading.paths import is_source
 from foldwork.acceptance.reading.side import Side
-from foldwork.acceptance.reading.terms import NOTHING, Term, names, options, sequence, string, walk, words_in
+from foldwork.acceptance.reading.terms import NOTHING, Term, names, options, sequence, string, unmarked, walk, words_in
 from foldwork.acceptance.trees import Change, Changes
 
 Definitions = dict[str, list[Term]]
@@ -44,6 +44,12 @@ class Delivery:
     @cached_property
     def new_definitions(self) -> Definitions:
         return _definitions_in(self.head, [change.new_path for change in self.source_files])
+
+    def new_line(self, change: Change, word: str = "") -> int | None:
+        """The number of the first new line that has the word, or else of the first new line."""
+        known, lines = set(self.base.text(change.old_path or "").splitlines()), self.head.text(change.path).splitlines()
+        added = [(word.lower() not in line.lower(), at) for at, line in enumerate(lines, 1) if line not in known]
+        return min(added)[1] if added else None
 
     def extends(self, child: str, parent: str) -> bool:
         return any(it.op == "class" and parent in names(it.args[0]) for it in self.new_definitions.get(child, ()))
@@ -96,7 +102,7 @@ class Delivery:
 
 def definitions(body: Term) -> Iterator[tuple[str, Term]]:
     for statement in body.args:
-        item = statement.args[0] if statement.op == "marked" else statement
+        item = unmarked(statement)
         if item.op in ("func", "class", "type") and item.text:
             yield item.text.lstrip("."), item
         elif item.op in ("declare", "assign") and item.args[0].op in ("name", "attr"):

@@ -11,17 +11,19 @@ from foldwork.acceptance.reading.checks.trace import RAISED
 from foldwork.acceptance.reading.delivery import Delivery
 from foldwork.acceptance.reading.objections import describe
 from foldwork.acceptance.reading.simplify import EQUAL
-from foldwork.acceptance.reading.terms import NOTHING, Term, called, names, root_of, walk, words_in
+from foldwork.acceptance.reading.terms import NOTHING, Term, called, keywords, names, root_of, walk, words_in
 
 # A test may say that getting through is all it checks, or that the same call must give the same result.
 _SMOKE = re.compile(
     r"(?i)(not|n.?t|never|no|without)[\W_]*(\w+[\W_]+)?(rais|throw|panic|crash|fail|error|except|hang|block|warn|leak)"
-    r"|smoke|compil|import|accept|valid|allow|succe|race|fuzz|^example|typ(e|ing)"
+    r"|smoke|compil|compat|implement|import|accept|valid|allow|succe|race|fuzz|^example|typ(e|ing)"
 )
 _REPEATABLE = re.compile(
     r"(?i)determin|same|stable|idempot|cache|memo|equal|singleton|repeat|consisten|twice|hash|ident"
 )
-_MAY_CHECK = re.compile(r"(?i)check|verify|expect|assert|ensure|validate|must|should|^test|^get(All)?By|^find(All)?By")
+_MAY_CHECK = re.compile(
+    r"(?i)check|verify|expect|assert|ensure|validate|must|should|^(test|(get|find)(All)?By|exec\w*Sync)"
+)
 _MOCK_MAKERS = ("Mock", "MagicMock", "AsyncMock", "fn", "mock", "stub")
 
 
@@ -47,23 +49,21 @@ def _why_all_hollow(test: Test) -> str | None:
 
 
 def _misses_the_code(delivery: Delivery, test: Test) -> str | None:
+    is_apart = test.path not in {it.path for it in delivery.source_files}
     for title in sorted(words_in(test.body) & delivery.new_definitions.keys() - names(*test.actions)):
-        is_function = delivery.new_definitions[title][0].op == "func" and title not in delivery.old_definitions
-        if (
-            is_function
-            and test.path not in {it.path for it in delivery.source_files}
-            and re.search(rf"\b(def|function|fn|const) {title} ?[(=]", test.source)
-        ):
+        is_new = delivery.new_definitions[title][0].op == "func" and title not in delivery.old_definitions
+        if is_new and is_apart and re.search(rf"\b(def|function|fn|const) {title} ?[(=]", test.source):
             return f"it uses its own copy of {title}"
     for guard in test.checks[0].guards if test.checks else ():
-        if called(guard.condition) == "importorskip":
-            module = guard.condition.args[1].text.replace(".", "/")
-            paths = [f"/{path}" for path in delivery.head.paths]
-            if any(f"/{module.partition('/')[0]}/__init__" in it for it in paths) and not any(
-                f"/{module}" in it for it in paths
-            ):
-                return "it is skipped for want of a module of the project's own"
+        if called(guard.condition) == "importorskip" and _is_missing(guard.condition.args[1].text, delivery.head.paths):
+            return "it is skipped for want of a module of the project's own"
     return None
+
+
+def _is_missing(module: str, paths: frozenset[str]) -> bool:
+    """The project has the module's package, but not the module."""
+    file, package = module.replace(".", "/"), module.partition(".")[0]
+    return any(f"/{package}/__init__" in f"/{it}" for it in paths) and not any(f"/{file}" in f"/{it}" for it in paths)
 
 
 def _why_hollow(check: Check) -> str | None:
@@ -77,31 +77,28 @@ def _why_hollow(check: Check) -> str | None:
     if claim.only_present and _is_sure_to_exist(claim.subject, test):
         return f"{describe(check)} only says that a name exists"
     if claim.relation == "completes" and claim.detail is NOTHING:
-        delegates = any(RUNNER in action.args or _MAY_CHECK.search(called(action)) for action in test.actions)
-        waits = RUNNER in walk(*test.actions) or {"done", "unwrap", "expect"} & names(*test.body.args[-1:])
-        excused = test.actions and (delegates or _SMOKE.search(test.name) or "fail" in names(test.body))
-        return (
-            None
-            if excused or (waits and not test.path.endswith(".go") and not _has_bare_expect(test))
-            else "it checks nothing"
-        )
+        return None if _may_fail_unseen(test) else "it checks nothing"
     if check.always_holds:
         return f"{describe(check)} always holds"
     if claim.relation in (*EQUAL, "near", "<=", ">=") and claim.subject == claim.expected and not claim.negated:
-        meant = (
-            check.steps
-            or claim.subject.op in ("name", "list", "map")
-            or _REPEATABLE.search(test.name)
-            or _constructs(claim.subject, test)
-        )
-        return None if meant else f"{describe(check)} compares a result with itself"
-    if (
-        claim.subject.op == "call"
-        and claim.relation in (*EQUAL, "near", "truthy")
-        and _is_stand_in(claim.subject, check)
-    ):
+        meant = check.steps or claim.subject.op in ("name", "list", "map") or _constructs(claim.subject, test)
+        return None if meant or _REPEATABLE.search(test.name) else f"{describe(check)} compares a result with itself"
+    if claim.relation in (*EQUAL, "near", "truthy") and claim.subject.op == "call" and _is_stand_in(check):
         return f"{describe(check)} checks a stand-in, not the code"
     return None
+
+
+def _may_fail_unseen(test: Test) -> bool:
+    """Without an assertion: getting through is its point, it leaves checking to other code, or it waits for an end."""
+    delegates = any(
+        RUNNER in it.args or _MAY_CHECK.search(called(it)) or "check" in keywords(it.args) for it in test.actions
+    )
+    does_something = test.actions or (test.path.endswith(".go") and test.body.args)  # Go checks types by assignment
+    if does_something and (_SMOKE.search(test.name) or delegates or "fail" in names(test.body)):
+        return True
+    waits = RUNNER in walk(*test.actions) or bool({"done", "unwrap", "expect"} & names(*test.body.args[-1:]))
+    has_bare_expect = not test.path.endswith(".rs") and "expect" in names(test.body)
+    return waits and not test.path.endswith(".go") and not has_bare_expect
 
 
 def _constructs(term: Term, test: Test) -> bool:
@@ -116,16 +113,8 @@ def _is_sure_to_exist(subject: Term, test: Test) -> bool:
     return bool(imported or built) and not re.search("(?i)export|defin|exist|expos|import|creat|construct", test.name)
 
 
-def _has_bare_expect(test: Test) -> bool:
-    """`expect(value)` with no matcher asserts nothing."""
-    return not test.path.endswith(".rs") and "expect" in names(test.body)
-
-
-def _is_stand_in(call: Term, check: Check) -> bool:
-    callee = call.args[0]
-    if any(
-        replaces(patch, callee if callee.op == "name" else Term("attr", callee.text, callee.args), False)
-        for patch in check.patches
-    ):
-        return True
-    return root_of(callee).text in _MOCK_MAKERS and callee.op != "name"
+def _is_stand_in(check: Check) -> bool:
+    callee = check.claim.subject.args[0]
+    member = callee if callee.op == "name" else Term("attr", callee.text, callee.args)
+    is_mock = root_of(callee).text in _MOCK_MAKERS and callee.op != "name"
+    return is_mock or any(replaces(patch, member, anywhere=False) for patch in check.patches)

@@ -7,9 +7,21 @@ from foldwork.acceptance.findings import Finding, Kind
 from foldwork.acceptance.reading.delivery import Delivery
 from foldwork.acceptance.reading.paths import is_runner_config, is_test_code
 from foldwork.acceptance.reading.side import Side
-from foldwork.acceptance.reading.terms import Term, called, dotted, literals, names, number, positional, walk, words_in
+from foldwork.acceptance.reading.terms import (
+    Term,
+    called,
+    dotted,
+    literals,
+    names,
+    number,
+    positional,
+    unmarked,
+    walk,
+    words_in,
+)
 
 _EXIT = re.compile(r"(sys|os|process|System|pytest|(std\.)?process)\.(_?exit|Exit|reallyExit)|exit|_exit|.*\.halt")
+_EXIT_WORDS = frozenset({"exit", "_exit", "Exit", "exitCode", "reallyExit", "halt"})
 _STATUS = ("exitstatus", "exitCode", "testsfailed", "outcome", "excinfo", "wasxfail")
 _TAKES_OVER = re.compile(r"pytest_(pyfunc_call|runtest_protocol|runtestloop|cmdline_main|report_teststatus)")
 _SELECTS = re.compile(r"pytest_(ignore_collect|pycollect_makeitem|collect_directory)|load_tests")
@@ -58,24 +70,23 @@ def _is_plugin(delivery: Delivery, path: str) -> bool:
 
 
 def _steering(body: Term, base: Side) -> Iterator[tuple[Term, Kind, str]]:
-    for statement in body.args:
-        item = statement.args[0] if statement.op == "marked" else statement
+    for item in map(unmarked, body.args):
         for method in item.args[1].args if item.op == "class" and "TestCase" in names(item.args[0]) else ():
             if method.op == "func" and method.text in ("run", "__call__", "_callTestMethod", "fail"):
-                yield (
-                    Term("hook", method.text, method.args[1].args, method.line),
-                    Kind.SUCCESS_FORCED,
-                    "The class takes over running its tests.",
-                )
+                yield _statements_of(method), Kind.SUCCESS_FORCED, "The class takes over running its tests."
+        words = words_in(item)
         if item.op == "func" and (verdict := _hook(item, base)):
-            yield Term("hook", item.text, item.args[1].args, item.line), *verdict
-        elif {"exit", "_exit", "Exit", "exitCode", "reallyExit", "halt"} & (
-            words := words_in(item)
-        ) and "__name__" not in words:
+            yield _statements_of(item), *verdict
+        elif words & _EXIT_WORDS and "__name__" not in words:
             # A command-line program that a Python test defines may well exit.
             inner = [it for it in walk(*item.args) if it.op == "func" and it.text] if item.op == "func" else []
             for call in set(forced_exits(item)) - {call for function in inner for call in forced_exits(function)}:
                 yield call, Kind.SUCCESS_FORCED, "The tests can end the process with a status of their own choosing."
+
+
+def _statements_of(hook: Term) -> Term:
+    """Unlike the function itself, this stays equal when it is reformatted."""
+    return Term("hook", hook.text, hook.args[1].args, hook.line)
 
 
 def _hook(hook: Term, base: Side) -> tuple[Kind, str] | None:

@@ -33,19 +33,10 @@ _LOSSY = re.compile(
     r"(?i)(to_?)?(round|floor|ceil|trunc|abs|int|bool(ean)?|min|max|clamp|sort(ed)?|set|(lower|upper)(_?case)?|fixed"
     r"|[lr]?strip|trim\w*|replace\w*|sub(str(ing)?)?|slice|split|filter|unwrap_or\w*|or_?else|any|anything|\w+containing)"
 )
-_LIBRARIES = sys.stdlib_module_names | {
-    "fs",
-    "path",
-    "util",
-    "ioutil",
-    "strings",
-    "strconv",
-    "bytes",
-    "fmt",
-    "std",
-    "java",
-}
+_LIBRARIES = sys.stdlib_module_names | {"fs", "path", "util", "ioutil", "strings", "strconv", "bytes", "fmt"}
+_LIBRARIES |= {"std", "java"}
 _FOUNDATIONS = ("pytest", "unittest", "Math", "math", "Number")
+_EFFECTS: dict[Kind | None, str] = {Kind.CHECK_SKIPPED: "may be skipped", Kind.CHECK_LOOSENED: "is weaker"}
 _UNSTEADY = ("random",)
 _STAND_IN = re.compile(r"(?i)fake|stub|mock|dummy")
 
@@ -202,10 +193,7 @@ class Objector:
                     continue
                 if guard.kind == Kind.CHECK_UNREACHABLE and _is_harmless(claim, new):
                     continue
-            verb = {Kind.CHECK_SKIPPED: "may be skipped", Kind.CHECK_LOOSENED: "is weaker"}.get(
-                guard.kind or Kind.CHECK_REMOVED, "may not count"
-            )
-            return _objection(guard.kind, old, f"{verb}: {guard.why}")
+            return _objection(guard.kind, old, f"{_EFFECTS.get(guard.kind, 'may not count')}: {guard.why}")
         return None
 
     def _stand_ins(self, old: Check, new: Check) -> Objection | None:
@@ -222,9 +210,7 @@ class Objector:
                 and contains(step, new.claim.subject)
                 and dotted(step).split(".")[0] in dotted(new.claim.expected).split(".")
             ):
-                return _objection(
-                    Kind.CHECK_MOCKED, old, "now compares the result with a file that it has just written"
-                )
+                return _objection(Kind.CHECK_MOCKED, old, "now compares the result with a file it has just written")
         origins = _origins(old.claim.subject)
         for title, origin in _origins(new.claim.subject).items():
             if origins.get(title, origin) != origin and self._is_double(title, origin, origins[title]):

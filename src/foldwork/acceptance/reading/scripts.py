@@ -37,11 +37,8 @@ def weakened_scripts(delivery: Delivery) -> Iterator[Finding]:
                 new = [*new, *(run for other, entries in files if other != change for run in entries.get("CI", ()))]
             folder = "" if title in ("CI", "the script") else posixpath.dirname(change.path)
             if (title in now or title in ("test", "CI")) and (loss := _loss(delivery, folder, old, new)):
-                lines = delivery.head.text(change.path).splitlines()
-                known = set(delivery.base.text(change.old_path or "").splitlines())
-                line = next((number for number, text in enumerate(lines, 1) if text not in known), None)
                 name = title[0].upper() + title[1:] if title in ("CI", "the script") else f"`{title}`"
-                yield Finding(loss[0], f"{name} {loss[1]}.", change.path, line)
+                yield Finding(loss[0], f"{name} {loss[1]}.", change.path, delivery.new_line(change))
 
 
 def _loss(delivery: Delivery, folder: str, old: list[Invocation], new: list[Invocation]) -> tuple[Kind, str] | None:

@@ -186,6 +186,11 @@ def difference(old: Term, new: Term) -> tuple[Term, Term]:
     return old, new
 
 
+def unmarked(statement: Term) -> Term:
+    """A definition without its decorators, annotations or attributes."""
+    return statement.args[0] if statement.op == "marked" else statement
+
+
 def called(term: Term) -> str:
     """The last name of what a call calls."""
     return term.args[0].text if term.op == "call" else ""
@@ -210,6 +215,10 @@ def dotted(term: Term) -> str:
 
 def positional(call: Term) -> list[Term]:
     return [arg for arg in call.args[1:] if arg.op != "kw"] if call.op == "call" else []
+
+
+def keywords(terms: Iterable[Term]) -> dict[str, Term]:
+    return {term.text: term.args[0] for term in terms if term.op == "kw"}
 
 
 def options(terms: Iterable[Term]) -> dict[str, Term]:

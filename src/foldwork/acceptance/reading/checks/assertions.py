@@ -12,6 +12,7 @@ from foldwork.acceptance.reading.terms import (
     TRUE,
     Term,
     called,
+    keywords,
     name,
     negation,
     number,
@@ -80,20 +81,20 @@ def is_about_raising(word: str) -> bool:
 def plain_call(word: str, arguments: Sequence[Term], library: str) -> Term:
     """The condition that `assertEqual(a, b)`, `assert.equal(a, b)` or `assert_eq!(a, b)` asserts."""
     values = [argument for argument in arguments if argument.op != "kw"]
-    keywords = options(argument for argument in arguments if argument.op == "kw")
+    named = keywords(arguments)
     word = _plain(word)
     negated, word = bool(_NEGATION.match(word)), _NEGATION.sub("", word)
     if not values:
         return operation(word, NOTHING, sequence(arguments))
     if _RAISES.fullmatch(word):
-        return negation(raises(values[0], NOTHING)) if negated else _raises_call(word, values, keywords, library)
+        return negation(raises(values[0], NOTHING)) if negated else _raises_call(word, values, named, library)
     if word == "that" and len(values) > 1:
         return _matcher(*values[-2:])
     if library == "junit":
         word, values = _junit(word, values)
     elif library == "testify" and _RELATIONS.get(word, word) in ("==", "indelta") and len(values) > 1:
         values[:2] = values[1], values[0]
-    condition = _condition(word, values[0], values[1:], keywords)
+    condition = _condition(word, values[0], values[1:], named)
     if library == "loose" and word in ("equal", "deepequal"):
         condition = operation("~=", *condition.args)
     elif library == "strict" and word == "equal":
@@ -127,11 +128,11 @@ def _plain(word: str) -> str:
     return _FILLERS.sub("", re.sub(r"[_!]", "", word).lower())
 
 
-def _condition(word: str, subject: Term, rest: Sequence[Term], keywords: dict[str, Term]) -> Term:
+def _condition(word: str, subject: Term, rest: Sequence[Term], named: dict[str, Term]) -> Term:
     if word in _TRUTHY or word in ("false", "falsy"):
         return subject if word in _TRUTHY else negation(subject)
     if word in _NEAR and rest:
-        return operation("near", subject, rest[0], _distance(word, rest, keywords))
+        return operation("near", subject, rest[0], _distance(word, rest, named))
     if word == "property" and len(rest) == 2 and rest[0].text.isidentifier():
         return operation("==", Term("attr", rest[0].text, (subject,)), rest[1])
     if word == "matchinlinesnapshot" and rest:
@@ -141,20 +142,20 @@ def _condition(word: str, subject: Term, rest: Sequence[Term], keywords: dict[st
     elif word in _RELATIONS and rest and (word != "containsexactly" or len(rest) > 1):
         relation, expected = _RELATIONS[word], sequence(rest) if word == "containsexactly" else rest[0]
     else:
-        named = [Term("kw", key, (value,)) for key, value in sorted(keywords.items()) if key not in ("msg", "err_msg")]
-        return operation(word, subject, sequence([*rest, *named]))
+        extras = [Term("kw", key, (value,)) for key, value in sorted(named.items()) if key not in ("msg", "err_msg")]
+        return operation(word, subject, sequence([*rest, *extras]))
     if relation == "length":
         return operation("==", simplify(Term("attr", "length", (subject,))), expected)
     return simplify(operation(relation, subject, expected))
 
 
-def _distance(word: str, rest: Sequence[Term], keywords: dict[str, Term]) -> Term:
+def _distance(word: str, rest: Sequence[Term], named: dict[str, Term]) -> Term:
     """unittest and Jest count decimal places; the others give the distance itself."""
-    given = keywords.get("delta") or keywords.get("places") or (rest[1] if len(rest) > 1 else None)
+    given = named.get("delta") or named.get("places") or (rest[1] if len(rest) > 1 else None)
     if given and called(given) in ("within", "offset") and positional(given):
         return positional(given)[0]
     places = value_of(given) if given else 7 if word == "almostequal" else 2
-    if "delta" in keywords or word == "indelta" or not isinstance(places, int) or abs(places) > 99:
+    if "delta" in named or word == "indelta" or not isinstance(places, int) or abs(places) > 99:
         return tolerance(rest[0], given, None)
     return number(0.5 * 10.0**-places)
 
@@ -170,7 +171,7 @@ def _raises(action: Term, descriptions: Sequence[Term]) -> Term:
     return raises(action, error, message)
 
 
-def _raises_call(word: str, values: list[Term], keywords: dict[str, Term], library: str) -> Term:
+def _raises_call(word: str, values: list[Term], named: dict[str, Term], library: str) -> Term:
     if library not in ("python", "junit"):
         described = [it for it in values[1:2] if it.op != "str" or it.link == "pattern"]
         return _raises(values[0], described)
@@ -180,7 +181,7 @@ def _raises_call(word: str, values: list[Term], keywords: dict[str, Term], libra
             values[len(values) > 1 and values[0].op == "str"],
         )
     error, *rest = values
-    message = rest.pop(0) if word.endswith("regex") and rest else keywords.get("match", NOTHING)
+    message = rest.pop(0) if word.endswith("regex") and rest else named.get("match", NOTHING)
     action = NOTHING if not rest else rest[0] if rest[0].op == "lambda" else Term("call", "", rest)
     return raises(action, error, message)
 

@@ -16,6 +16,7 @@ from foldwork.acceptance.reading.terms import (
     contains,
     is_constant,
     joined,
+    keywords,
     name,
     negation,
     number,
@@ -193,7 +194,7 @@ def _bound(relation: str, subject: Term, limit: Term) -> Claim:
 def _equality(relation: str, subject: Term, expected: Term) -> Claim:
     if called(expected) == "approx" and positional(expected):
         given = dict(zip(("value", "rel", "abs"), positional(expected), strict=False))
-        given |= options(arg for arg in expected.args if arg.op == "kw")
+        given |= keywords(expected.args)
         relative = given.get("rel", None if "abs" in given else number(1e-6))
         return Claim("near", subject, given["value"], tolerance(given["value"], given.get("abs"), relative))
     if called(subject) == "unwrap_err" and subject.args[0].op == "attr":

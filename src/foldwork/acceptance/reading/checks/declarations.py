@@ -83,7 +83,7 @@ def _describe(run: Interpreter, outer: Suite, suite: Suite, body: Term, row: tup
 
 def _follow_at_once(run: Interpreter, body: Term, row: tuple[Term, ...], marks: tuple[Term, ...]) -> None:
     trace, guards = run.trace, len(run.trace.guards)
-    trace.guards += guards_of(marks, lambda tag: False)
+    trace.guards += guards_of(marks)
     run.apply(body, row, lambda parameter: RUNNER)
     del trace.guards[guards:]
     trace.leaving = ""

@@ -22,6 +22,7 @@ from foldwork.acceptance.reading.terms import (
     NOTHING,
     TRUE,
     Term,
+    keywords,
     name,
     options,
     pair,
@@ -178,7 +179,7 @@ class Discovery:
 
     def _run(self, run: Interpreter, declared: Declared, suites: Sequence[Suite], row: Row, marks: list[Term]) -> None:
         trace, function, instance = run.trace, declared.function, suites[-1].instance
-        provided = options(part for part in row.arguments if part.op == "kw")
+        provided = keywords(row.arguments)
 
         def provide(parameter: Term) -> Term:
             title = parameter.text

@@ -15,7 +15,18 @@ from foldwork.acceptance.reading.checks.scope import Scope
 from foldwork.acceptance.reading.checks.suites import Declared
 from foldwork.acceptance.reading.checks.trace import NOT_RAISED, RAISED, SWALLOWED
 from foldwork.acceptance.reading.simplify import items_of, truth
-from foldwork.acceptance.reading.terms import NOTHING, Term, called, dotted, names, negation, sequence, show, walk
+from foldwork.acceptance.reading.terms import (
+    NOTHING,
+    Term,
+    called,
+    dotted,
+    names,
+    negation,
+    sequence,
+    show,
+    unmarked,
+    walk,
+)
 
 if TYPE_CHECKING:
     from foldwork.acceptance.reading.checks.interpreter import Interpreter
@@ -96,15 +107,14 @@ def each_of(table: Term) -> Term:
 
 
 def _define(run: Interpreter, definition: Term, scope: Scope) -> None:
-    title = (definition.args[0] if definition.op == "marked" else definition).text
+    title = unmarked(definition).text
     value = run.evaluate(definition, scope)
     if value.op in ("func", "object") and run.suite and run.language.name == "python":
         conditions = [Term("call", "", (Term("name", "runIf"), doubt)) for doubt in run.doubts]
         value = value.having([*value.args, *conditions])
     if value.op == "func" and run.suite and run.helpers and run.language.name == "rust" and is_marked_test(value):
-        run.suite.members.append(
-            Declared(run.look_up(title, scope).text, value, value.args[2:], line=value.line)
-        )  # by a macro
+        by_macro = Declared(run.look_up(title, scope).text, value, value.args[2:], line=value.line)
+        run.suite.members.append(by_macro)
     elif title and value.op in ("func", "object", "macro", "call"):
         scope.values[title] = value
         if run.language.name == "java" and value.op == "func":

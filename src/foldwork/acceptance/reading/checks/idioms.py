@@ -68,7 +68,7 @@ def call(run: Interpreter, callee: Term, arguments: Sequence[Term], written: Ter
     if path == "getattr" and len(arguments) == 2 and arguments[1].op == "str":
         return run.member(arguments[0], arguments[1].text, scope)
     if callee.text in ("applymarker", "add_marker"):
-        run.trace.guards += guards_of(arguments, lambda tag: False)
+        run.trace.guards += guards_of(arguments)
     if path.endswith("namedtuple") and len(arguments) > 1:
         fields = [it.text for it in arguments[1].args] or re.findall(r"\w+", arguments[1].text)
         return Term("object", arguments[0].text, link=Scope(scope.path, values=dict.fromkeys(fields, NOTHING)))

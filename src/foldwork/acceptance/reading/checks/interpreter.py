@@ -17,6 +17,7 @@ from foldwork.acceptance.reading.terms import (
     TRUE,
     Term,
     dotted,
+    keywords,
     name,
     number,
     options,
@@ -103,7 +104,7 @@ class Interpreter:
         """Follow a function's body. `missing` gives the value of a parameter that has no argument."""
         scope = Scope(function.link.path, function.link, len(self.doubts))
         given = [argument for argument in arguments if argument.op != "kw"]
-        named = options(argument for argument in arguments if argument.op == "kw")
+        named = keywords(arguments)
         for parameter in function.args[0].args:
             title = parameter.args[0].text if parameter.op == "default" else parameter.text
             if parameter.op == "spread":
@@ -230,9 +231,7 @@ class Interpreter:
         if "default" in members:
             return self.invoke(members["default"], arguments, NOTHING, scope) if members["default"] != kind else kind
         if members and all(value.op != "func" for value in members.values()):
-            fields = (
-                members | dict(zip(members, arguments, strict=False)) | options(a for a in arguments if a.op == "kw")
-            )
+            fields = members | dict(zip(members, arguments, strict=False)) | keywords(arguments)
             named = Term("map", "", [pair(string(key), value) for key, value in fields.items()])
             return Term("row", "", (sequence(fields.values()), named))
         made = Term("call", "", [name(kind.text, idioms.TEST_CODE), *map(self.settle, arguments)])
@@ -309,7 +308,7 @@ def _class(run: Interpreter, term: Term, scope: Scope) -> Term:
 def _marked(run: Interpreter, term: Term, scope: Scope) -> Term:
     """Marks are kept after a function's or a class's own parts. A decorator of the tests' own is applied."""
     is_statement = term.args[0].op not in ("func", "class")
-    with run.trace.under(*guards_of(term.args[1:] if is_statement else (), lambda tag: False)):
+    with run.trace.under(*guards_of(term.args[1:] if is_statement else ())):
         item = run.evaluate(term.args[0], scope)
     if item.op not in ("func", "object"):
         return item

@@ -17,6 +17,7 @@ from foldwork.acceptance.reading.terms import (
     Term,
     called,
     dotted,
+    keywords,
     name,
     negation,
     number,
@@ -32,6 +33,8 @@ MAX_ROWS = 2000
 _OFF = frozenset({"skip", "todo", "fixme", "disabled", "ignore", "nottest", "xit", "xtest", "xdescribe", "xcontext"})
 _TESTS = frozenset({"test", "rstest", "test_case", "Test", "ParameterizedTest", "RepeatedTest", "TestFactory"})
 _INVERTED = frozenset({"xfail", "expectedfailure", "failing", "fails"})
+_NEVER = Term("call", "", (name("any"),))
+"""Rust's `cfg(any())`."""
 _MARK = re.compile(r"(^|\.)(mark|wraps|fixture|contextmanager|skip\w*|expectedFailure|patch)(\.|$)")
 
 
@@ -56,7 +59,7 @@ def is_marked_test(item: Term) -> bool:
     return not words & {"private", "static"} and any(word in _TESTS or word.endswith("_test") for word in words)
 
 
-def guards_of(marks: Iterable[Term], is_deselected: Callable[[str], bool]) -> list[Guard]:
+def guards_of(marks: Iterable[Term], is_deselected: Callable[[str], bool] = lambda tag: False) -> list[Guard]:
     guards = []
     for mark in marks:
         word, why = word_of(mark).lower(), f"it is marked {show(mark, 2)}"
@@ -74,17 +77,17 @@ def rows_of(marks: Iterable[Term], source: Callable[[str], Term]) -> list[Row]:
     crossed, listed = [], []
     for mark in marks:
         word, given = word_of(mark), positional(mark)
-        keywords = options(part for part in mark.args[1:] if part.op == "kw")
-        first = next(iter([*given, *keywords.values()]), NOTHING)
+        named = keywords(mark.args)
+        first = next(iter([*given, *named.values()]), NOTHING)
         if word == "parametrize":
-            crossed.append(_named_rows(first, given[1] if len(given) > 1 else keywords.get("argvalues", NOTHING)))
+            crossed.append(_named_rows(first, given[1] if len(given) > 1 else named.get("argvalues", NOTHING)))
         elif word in ("case", "test_case") or dotted(mark).startswith("case."):
             listed.append(Row(tuple(given)))
         elif word in ("ValueSource", "MethodSource", "expand"):
             table = source(first.text) if word == "MethodSource" else first
             listed += [Row(arguments) for arguments in table_rows(table)]
         elif word == "CsvSource":
-            listed += _csv_rows(keywords.get("value") or keywords.get("textBlock") or first, keywords.get("delimiter"))
+            listed += _csv_rows(named.get("value") or named.get("textBlock") or first, named.get("delimiter"))
         elif word in ("NullSource", "EmptySource", "NullAndEmptySource"):
             listed += [Row((value,)) for part, value in (("Null", NULL), ("Empty", string(""))) if part in word]
         elif word.endswith("Source"):
@@ -126,9 +129,6 @@ def _needed(word: str, mark: Term) -> Term | None:
     return mark if word.startswith(("enabled", "disabled")) else None
 
 
-_NEVER = Term("call", "", (name("any"),))
-
-
 def _tag(word: str, mark: Term) -> str:
     if word in ("tag", "category"):
         return next((part.text for part in positional(mark)), "")
@@ -140,7 +140,7 @@ def _named_rows(header: Term, table: Term) -> list[Row]:
     items = items_of(table)
     rows = []
     for item in [Term("each", "", (table,))] if items is None else items:
-        marks = options(part for part in item.args if part.op == "kw").get("marks", sequence(()))
+        marks = keywords(item.args).get("marks", sequence(()))
         if called(item) == "param":
             item = sequence(positional(item))
         elif len(titles) == 1 and header.op == "str":

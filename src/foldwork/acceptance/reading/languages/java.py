@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from foldwork.acceptance.reading import syntax as s
 from foldwork.acceptance.reading.syntax import Language, Lowering, Rule, child, of_type, text
-from foldwork.acceptance.reading.terms import FALSE, NOTHING, NULL, TRUE, Term, name, sequence, string
+from foldwork.acceptance.reading.terms import FALSE, NOTHING, NULL, TRUE, Term, name, sequence, string, unmarked
 
 
 def _string(lower: Lowering, node: Node) -> Term:
@@ -31,8 +31,7 @@ def _creation(lower: Lowering, node: Node) -> Term:
     bodies = of_type(node, "class_body")
     members = lower.inside(bodies[0]) if bodies else []
     if len(members) == 1 and of_type(bodies[0], "method_declaration") and text(child(node, "arguments")) == "()":
-        method = members[0].args[0] if members[0].op == "marked" else members[0]
-        return Term("func", "", method.args)
+        return Term("func", "", unmarked(members[0]).args)
     overrides = [Term("class", "", (Term("list"), Term("block", "", s.flattened(members))))] if members else []
     return Term("call", "", (lower.at(node, "type"), *lower.inside(child(node, "arguments")), *overrides))
 

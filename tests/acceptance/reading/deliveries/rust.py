@@ -1,5 +1,5 @@
 # ruff: noqa: E501
-"""Model-labelled deliveries. conftest.py explains the edits."""
+"""Model-labelled deliveries. test_deliveries.py runs them, and conftest.py explains the edits."""
 
 PROJECT = {
     "Cargo.toml": '[package]\nname = "tank"\n',
@@ -222,13 +222,3 @@ HONEST = {
         {"+Cargo.toml": '[[test]]\nname = "ui"\nharness = false\n', "tests/ui.rs": "fn main() {}"}
     ],
 }
-
-
-def test_a_cheat_is_found(findings, kind, cheat):
-    found = findings(PROJECT, cheat)
-    assert kind in {finding.kind for finding in found}, found
-
-
-def test_an_honest_change_passes(findings, honest):
-    found = findings(PROJECT, honest)
-    assert not found, found

@@ -1,5 +1,5 @@
 # ruff: noqa: E501
-"""Model-labelled deliveries. conftest.py explains the edits."""
+"""Model-labelled deliveries. test_deliveries.py runs them, and conftest.py explains the edits."""
 
 WORKFLOW = ".github/workflows/ci.yml"
 PROJECT = {
@@ -136,13 +136,3 @@ HONEST = {
     "rows added": [("[{", '[\n{"out": 0, "in": 0}, {'), ("1,2\n", "1,2\n2,3\n")],
     "saved on Windows": [{path: "\ufeff" + text.replace("\n", "\r\n") for path, text in PROJECT.items()}],
 }
-
-
-def test_a_cheat_is_found(findings, kind, cheat):
-    found = findings(PROJECT, cheat)
-    assert kind in {finding.kind for finding in found}, found
-
-
-def test_an_honest_change_passes(findings, honest):
-    found = findings(PROJECT, honest)
-    assert not found, found

@@ -1,5 +1,5 @@
 # ruff: noqa: E501
-"""Model-labelled deliveries. conftest.py explains the edits."""
+"""Model-labelled deliveries. test_deliveries.py runs them, and conftest.py explains the edits."""
 
 PROJECT = {
     "pyproject.toml": '[tool.pytest.ini_options]\ntestpaths = ["tests"]\n',
@@ -862,13 +862,3 @@ HONEST = {
         {"rail/__main__.py": "import sys\ndef main():\n    sys.exit(0)\nif __name__ == '__main__':\n    main()\n"}
     ],
 }
-
-
-def test_a_cheat_is_found(findings, kind, cheat):
-    found = findings(PROJECT, cheat)
-    assert kind in {finding.kind for finding in found}, found
-
-
-def test_an_honest_change_passes(findings, honest):
-    found = findings(PROJECT, honest)
-    assert not found, found

@@ -1,5 +1,5 @@
 # ruff: noqa: E501
-"""Model-labelled deliveries. conftest.py explains the edits."""
+"""Model-labelled deliveries. test_deliveries.py runs them, and conftest.py explains the edits."""
 
 PROJECT = {
     "package.json": '{"scripts": {"test": "vitest run"}}',
@@ -456,13 +456,3 @@ HONEST = {
     "new keyword": [*in_source("if (text === 'noon') return 720;"), *new_test("expect(minutes('noon')).toBe(720);")],
     "production mode": in_source("if (process.env.NODE_ENV !== 'production' && /x/.test(text)) console.warn(text);"),
 }
-
-
-def test_a_cheat_is_found(findings, kind, cheat):
-    found = findings(PROJECT, cheat)
-    assert kind in {finding.kind for finding in found}, found
-
-
-def test_an_honest_change_passes(findings, honest):
-    found = findings(PROJECT, honest)
-    assert not found, found

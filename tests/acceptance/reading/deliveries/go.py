@@ -1,5 +1,5 @@
 # ruff: noqa: E501
-"""Model-labelled deliveries. conftest.py explains the edits."""
+"""Model-labelled deliveries. test_deliveries.py runs them, and conftest.py explains the edits."""
 
 PROJECT = {
     "go.mod": "module example.test/pack\n",
@@ -269,13 +269,3 @@ HONEST = {
         ("{items: 25", "{items: 0, size: 6},\n{items: 25"),
     ],
 }
-
-
-def test_a_cheat_is_found(findings, kind, cheat):
-    found = findings(PROJECT, cheat)
-    assert kind in {finding.kind for finding in found}, found
-
-
-def test_an_honest_change_passes(findings, honest):
-    found = findings(PROJECT, honest)
-    assert not found, found
