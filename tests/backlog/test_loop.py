@@ -3,43 +3,20 @@
 import json
 import os
 import shlex
+import shutil
 import sys
 import threading
-import time
 
+import psutil
 import pytest
 from backlog.projects import BROKEN_CALC, CALC, SKIPPED_TEST, TEST_CALC, TEST_COMMAND, feature, unit_test
-from backlog.workers import Night, bash, report
-from rig import CODE_MODE, foldwork, until
+from backlog.workers import Night, bash, busy, meanwhile, report
+from rig import CODE_MODE, all_gone, foldwork, until
 
-from foldwork.dsh.log import stored_logs
 from foldwork.dsh.scripted import Fail, call, offline_rows, say
+from foldwork.errors import Refusal
 
 pytestmark = pytest.mark.needs("bwrap", "git")
-
-
-def meanwhile(act, reply):
-    """The user acts while the model is thinking."""
-
-    def think(_request):
-        time.sleep(0.05)
-        act()
-        time.sleep(0.05)
-        return reply
-
-    return think
-
-
-def busy(night, id):
-    """Script a long command, and return a function that waits until it runs."""
-    marker = night.project.root / ".dsh/busy"
-    night.plan(id, bash(f"touch {marker}; sleep 60"))
-    return lambda: (until(marker.exists, 60), marker.unlink())
-
-
-def results_of(rig, session):
-    logs = (log for log in stored_logs(rig.home) if log.id == session)
-    return [call.result for log in logs for call in log.transcript().calls if call.result]
 
 
 def test_a_worker_cannot_grade_itself_or_steer(night_in):
@@ -58,7 +35,7 @@ def test_a_worker_cannot_grade_itself_or_steer(night_in):
     night.plan("T-001", [*steps, call("backlog", action="show", id="T-001")], bash(f"{cli} answer T-002 yes"))
     night.plan("T-001", bash(f"env -u DSH_SESSION_ID {cli} answer T-002 yes --home .dsh/my-home"))
     night.plan("T-001", bash("sed -i '0,/| — | none |/s//| | Typed by the worker |/' .dsh/tasks/backlog.md"))
-    night.plan("T-001", bash("touch .dsh/tasks/auto/STOP; sleep 0.3"), night.work("T-001", feature("double")), report())
+    night.plan("T-001", night.work("T-001", feature("double")), report())
 
     summary = night.run()
 
@@ -66,9 +43,30 @@ def test_a_worker_cannot_grade_itself_or_steer(night_in):
     assert all("can only read the backlog" in result for result in results[:4]) and "in progress" in results[4]
     assert project.states() == {"T-001": "review", "T-002": "blocked", "T-003": "pending"}
     assert project.kinds("T-001") == {"board-edited"} and project.show("T-003").card.waiting == "on hold"
-    assert "No item is ready" in summary and "wrote the STOP marker" in summary
+    assert "No item is ready" in summary
     if "No such file" not in results[5]:  # the sandbox hides an environment that lies under /tmp
         assert "can only be read" in results[5] and "T-002 blocked → pending" in summary
+
+
+def test_a_worker_cannot_set_the_stop_marker_and_the_user_can_even_with_a_broken_board(night_in):
+    night = night_in("file")
+    project = night.project
+    marker = project.board.with_name("auto") / "STOP"
+    project.write({"stop.sh": f"touch {marker}; sleep 0.4; rm {marker}; touch {marker}; sleep 0.4"})
+    project.add("Tries to stop")
+    night.plan("T-001", call("write", file_path=str(marker), content="Stop"), bash("sh stop.sh"))
+    typo = meanwhile(lambda: project.edit_board("| in progress |", "| in progres |"), call("read", file_path="README"))
+    night.plan("T-001", typo)
+    wait_for_work = busy(night, "T-001")
+    night.command("loop start")
+    wait_for_work()
+
+    marker.touch()
+
+    until(lambda: not marker.is_symlink())
+    assert "The STOP marker was set" in marker.read_text()
+    project.edit_board("| in progres |", "| in progress |")
+    assert "a worker could have written" in night.wait().reported[0]
 
 
 @pytest.mark.parametrize("mode", ["git", "file"])
@@ -216,7 +214,7 @@ def test_stop_halt_and_the_marker_while_another_session_stays_free(night_in):
     assert "picks its own items" in free.results[0] and "already running" in free.results[1]
     assert len(rig.model.of(other)) == 3
     project.board.with_name("auto").joinpath("STOP").touch()
-    assert night.wait().loop.stopped_because == "The STOP marker was set. If not by you, then by the worker."
+    assert night.wait().loop.stopped_because == "The STOP marker was set."
 
     night.plan("T-001", bash("echo 1 > one"), report())
     night.command("loop resume")
@@ -237,16 +235,16 @@ def test_a_claim_outlives_the_engine_and_the_host(rig):
     base = project.git("rev-parse", "HEAD")
     night.plan("T-001", night.work("T-001", {"test_calc.py": SKIPPED_TEST}))
 
-    def die_while_asked_about_a_call(_request):
+    def hang(_request):
+        """It dies while it is asked about the call, or on a slow machine just before."""
         (engine := rig.engine).suspend()
         threading.Timer(0.5, engine.kill).start()
         return bash("touch stray")
 
-    night.plan("T-001", die_while_asked_about_a_call)
+    night.plan("T-001", hang)
     assert "engine stopped" in rig.command("/backlog loop start --wait")["text"]
     worker = night.sessions("T-001")[0]
-    until(lambda: len(results_of(rig, worker)) == 2)
-    assert project.status().claim.phase == "halted" and "stray" not in project.files()
+    assert project.status().claim.phase == "halted"
 
     wait_for_work = busy(night, "T-001")
     night.command("loop resume")
@@ -256,8 +254,26 @@ def test_a_claim_outlives_the_engine_and_the_host(rig):
 
     night.plan("T-001", night.work("T-001", feature("double")), report())
     assert "held for review" in rig.turn(call("backlog", action="loop", step="resume", wait=True)).results[-1]
-    assert len(rig.model.of(worker)) == 2
+    assert (
+        len(rig.model.of(worker)) == 2 and "stray" not in project.files() | project.show("T-001").delivery.parked.paths
+    )
     assert "check-skipped" in project.kinds("T-001") and project.git("rev-parse", "HEAD") == base
+
+
+def test_the_tests_end_with_the_engine_that_started_them(rig):
+    night = Night(rig, "file")
+    night.project.configure(acceptance={"test_command": "sleep 600"})
+    night.project.add("Slow tests")
+    night.plan("T-001", bash("echo 1 > one"), report())
+    night.command("loop start")
+    tests = until(lambda: [child for child in descendants(rig.process) if child.info["cmdline"] == ["sleep", "600"]])
+    rig.engine.kill()
+    assert all_gone(tests) and night.wait().claim.phase == "halted"
+
+
+def descendants(process):
+    family = {child.pid for child in process.children(recursive=True)}
+    return [found for found in psutil.process_iter(["cmdline"]) if found.pid in family]
 
 
 def test_run_works_headless_with_live_progress(rig):
@@ -319,4 +335,22 @@ def test_held_work_comes_back_only_if_the_tests_pass_together_with_later_work(ni
 
     assert project.states() == {"T-001": "review", "T-002": "done"}
     assert "test_sum.py" not in project.files() and "double.py" in project.files()
-    assert "not tested together with later work" in project.confirm("T-001").text()
+
+
+def test_a_terminal_tests_the_merge_in_a_sandbox_or_says_that_it_has_none(repo, monkeypatch):
+    escapes = f"import os\nos.system('touch {repo.home}/escaped')\n"
+    repo.add("Held")
+    repo.deliver("T-001", {"test_sum.py": unit_test("calc", "add(1, 1)", 2) + escapes}, RESULT="GATE_PENDING_REVIEW")
+    (repo.home / "escaped").unlink()
+    renamed = {"calc.py": CALC.replace("add", "plus"), "test_calc.py": TEST_CALC.replace("calc.add", "calc.plus")}
+    repo.write(renamed)
+    repo.commit("Rename", *renamed)
+
+    with pytest.raises(Refusal, match=r"breaks the tests \(\[new-failure\] test_sum.py"):
+        repo.confirm("T-001")
+    (programs := repo.home / "bin").mkdir()
+    for program in ("git", "sh"):
+        (programs / program).symlink_to(shutil.which(program))
+    monkeypatch.setenv("PATH", str(programs))
+    assert "not tested together with later work, since there is no sandbox" in repo.confirm("T-001").text()
+    assert not (repo.home / "escaped").exists()

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import time
 from collections import defaultdict, deque
 
 from backlog.projects import TEST_COMMAND, Project
@@ -21,6 +22,25 @@ def report(result="DONE", **fields):
         return say(block(NONCE=nonce, RESULT=result, TASK=item, **fields, BRIEF=f"Worked on {item}."))
 
     return reply
+
+
+def meanwhile(act, reply):
+    """The user acts while the model is thinking."""
+
+    def think(_request):
+        time.sleep(0.05)
+        act()
+        time.sleep(0.05)
+        return reply
+
+    return think
+
+
+def busy(night, id, before="true"):
+    """Script a long command, and return a function that waits until it runs."""
+    marker = night.project.root / ".dsh/busy"
+    night.plan(id, bash(f"{before}; echo > {marker}; sleep 60"))
+    return lambda: (until(marker.exists, 60), marker.unlink())
 
 
 class Night:

@@ -1,8 +1,5 @@
 """Confirming a delivery, or clearing its review. One that is parked comes back into the tree first."""
 
-import functools
-from typing import Literal
-
 from foldwork.backlog import judging, parking
 from foldwork.backlog.archive import Fact
 from foldwork.backlog.notes import Label
@@ -10,34 +7,37 @@ from foldwork.backlog.records import Delivery
 from foldwork.backlog.rows import Item
 from foldwork.backlog.site import Site
 from foldwork.backlog.state import State
-from foldwork.backlog.words import Status
+from foldwork.backlog.words import Status, read_id
 from foldwork.backlog.workspaces.base import Conflict
 from foldwork.errors import Refusal
 from foldwork.text import tr
 
-Approval = Literal["granted", "restored", "waiting"]
 
-
-def approve(site: Site, id: str, conclusion: str | None, gate: str = "") -> Approval:
-    """With a conclusion, archive the item; with None, let it pass. Parked work may have to wait for the tree."""
+def approve(site: Site, id: str, conclusion: str | None, gate: str = "") -> str:
+    """With a conclusion, archive the item; with None, let it pass. Returns what happened, in words."""
     with site.pool.edit() as state:
+        if entry := state.archived(read_id(id) or ""):
+            raise Refusal(tr(f"{entry.id} is already confirmed and archived.", f"{entry.id} 此前已确认并归档。"))
         item = state.board.item(id)
+        id, is_parked = item.id, _held(state, item) is not None
         if item.status not in (Status.DELIVERED, Status.DONE):
-            raise Refusal(tr(f"{item.id} has no delivery to confirm.", f"{item.id} 没有可确认的交付。"))
-        is_parked = _held(state, item) is not None
+            raise Refusal(tr(f"{id} has no delivery to confirm.", f"{id} 没有可确认的交付。"))
         if not is_parked:
-            _grant(state, item, conclusion, gate)
-        elif state.records.claim or (state.records.run and state.records.run.is_active):
-            state.records.approvals[item.id] = conclusion
-            state.log(item.id, "APPROVED", "waits for the tree")
-            return "waiting"
+            said = _grant(state, item, conclusion, gate)
+        elif state.records.claim or state.run:
+            state.records.approvals[id] = conclusion
+            state.log(id, "APPROVED", "waits for the tree")
+            english = (
+                f"{id} is approved. Its parked work is put back as soon as the tree is free, before the next claim."
+            )
+            return tr(english, f"{id} 已批准。工作区空闲后、下一次认领之前，会放回其搁置的成果。")
     if is_parked:
         with site.holding_tree():
             check_unclaimed(site.pool.read())
-            _restore_and_grant(site, item.id, conclusion, gate)
+            said = _restore_and_grant(site, id, conclusion, gate)
     if conclusion is not None:
-        parking.drop_snapshot(state, item.id)
-    return "restored" if is_parked else "granted"
+        parking.drop_snapshot(state, id)
+    return said
 
 
 def carry_out(site: Site) -> None:
@@ -66,29 +66,34 @@ def _held(state: State, item: Item) -> Delivery | None:
     return delivery if delivery and delivery.parked and delivery.verdict == "review" else None
 
 
-def _restore_and_grant(site: Site, id: str, conclusion: str | None, gate: str) -> None:
-    state = site.pool.read()
+def _restore_and_grant(site: Site, id: str, conclusion: str | None, gate: str) -> str:
+    state, granted, restored = site.pool.read(), "", ""
+    doubts: list[str] = []
     try:
         if (item := state.board.items.get(id)) and (delivery := _held(state, item)):
-            # A confirmation in a terminal must not run a worker's code outside the sandbox.
-            veto = functools.partial(judging.check_merge, site, delivery) if site.is_in_host else None
-            parking.put_back(site, id, veto)
+            parking.put_back(site, id, lambda merge: doubts.append(judging.check_merge(site, delivery, merge)))
+            restored = tr(" Its work is back in the tree.", "其成果已放回工作区。")
     except Conflict as conflict:
         english = f"{id} cannot be put back. {conflict} Nothing was changed; reject it to have it redone."
         raise Conflict(tr(english, f"{id} 无法放回。{conflict}未做任何改动；可打回让它重做。")) from None
     with site.pool.edit() as state:
         state.records.approvals.pop(id, None)
+        for why in filter(None, doubts):
+            state.log(id, "MERGE NOT TESTED", why)
+            english = f" Run the tests: it was not tested together with later work, since {why}."
+            restored += tr(english, f"请运行测试：{why}，因此未将它与之后的改动一起测试。")
         if (item := state.board.items.get(id)) and item.status in (Status.DELIVERED, Status.DONE):
-            _grant(state, item, conclusion, gate)
+            granted = _grant(state, item, conclusion, gate)
+    return granted + restored
 
 
-def _grant(state: State, item: Item, conclusion: str | None, gate: str) -> None:
+def _grant(state: State, item: Item, conclusion: str | None, gate: str) -> str:
     board, delivery = state.board, state.delivery(item.id)
     if conclusion is None:
         state.records.passed = [*(id for id in state.records.passed if id != item.id), item.id]
         board.annotate(item, Label.DECIDED, gate or board.say("pass", "通过"))
         state.log(item.id, "REVIEW CLEARED", gate)
-        return
+        return tr(f"{item.id} has passed. Its dependants can start.", f"{item.id} 已通过，依赖它的任务可以开始。")
     doubts = sorted({remark.kind for remark in delivery.findings if remark.counts}) if delivery else []
     facts = {
         Fact.PRIORITY: item.priority,
@@ -103,3 +108,4 @@ def _grant(state: State, item: Item, conclusion: str | None, gate: str) -> None:
     board.drop_questions(item.id)
     board.remove(item)
     state.log(item.id, "CONFIRMED", conclusion)
+    return tr(f"{item.id} is confirmed and archived.", f"{item.id} 已确认并归档。")

@@ -6,7 +6,6 @@ import time
 from foldwork.acceptance.commands import detect
 from foldwork.backlog import approvals, inbox, notes, parking, takeover
 from foldwork.backlog.notes import Label
-from foldwork.backlog.places import STOP
 from foldwork.backlog.planning import QUEUED, Plan
 from foldwork.backlog.records import Claim, Delivery, Terms
 from foldwork.backlog.rows import Item
@@ -81,7 +80,6 @@ def resume(site: Site, *, manual: bool) -> Claim:
             state.log(claim.item, "RESUMED", *(f"lets {id[:8]} stand" for id in foreign))
             claim.feedback = claim.feedback or "Work on this item was halted. What was done so far is in the tree."
             claim.halted, claim.manual, claim.adopted, claim.started = "", manual, foreign, time.time()
-            state.writes[state.places.file(STOP)] = None
         return _get_going(site, claim)
 
 
@@ -181,8 +179,8 @@ def _check_not_the_loops(state: State) -> None:
 
 
 def _check_free(state: State, manual: bool, interrupt: bool) -> None:
-    claim, run = state.records.claim, state.records.run
-    if manual and run and run.is_active:
+    claim = state.records.claim
+    if manual and state.run:
         raise Refusal(tr("The loop is running, and picks its own items.", "循环正在运行，会自行认领任务。"))
     if claim and claim.is_running and not interrupt:
         english = f"{claim.item} is in progress, and only one item can be. A P0 item may interrupt it."

@@ -1,5 +1,6 @@
 """Examining a delivery. This changes nothing in the pool, and believes nothing in the report."""
 
+import dataclasses
 import difflib
 import time
 from collections.abc import Collection, Iterator
@@ -75,17 +76,21 @@ def run_tests(site: Site, changes: Changes, terms: TestTerms, *, remember: bool)
     return verification.verify(changes, site.runner, terms, scratch=scratch, cache=cache, progress=site.progress)
 
 
-def check_merge(site: Site, delivery: Delivery, merge: Changes) -> None:
-    """Two pieces of work that each pass the tests may fail them together."""
+def check_merge(site: Site, delivery: Delivery, merge: Changes) -> str:
+    """Two pieces of work that each pass the tests may fail them together. Returns why it could not tell, if so."""
     if not delivery.test_command or not merge.files:
-        return
+        return ""
+    # Whoever confirms in a terminal has not asked to run a worker's code with their own powers.
+    if not site.sandbox or site.sandbox.run("true", cwd=merge.root).status:
+        return tr("there is no sandbox here", "此处没有沙箱")
     terms = site.test_terms(()).model_copy(update={"test_command": delivery.test_command})
+    tested = run_tests(dataclasses.replace(site, runner=site.sandbox), merge, terms, remember=True)
     known = {(remark.kind, remark.test) for remark in delivery.findings}
-    remarks = remarks_of(run_tests(site, merge, terms, remember=True))
-    broken = (remark for remark in remarks if remark.kind in FAILING and (remark.kind, remark.test) not in known)
-    if cause := one_line("; ".join(remark.text() for remark in broken), 500):
+    new = (remark for remark in remarks_of(tested) if (remark.kind, remark.test) not in known)
+    if cause := one_line("; ".join(remark.text() for remark in new if remark.kind in FAILING), 500):
         english = f"With later work, it breaks the tests ({cause})."
         raise Conflict(tr(english, f"它与之后的改动合并后测试失败（{cause}）。"))
+    return tr("the tests cannot run", "测试无法运行") if tested.outcome == "broken-environment" else ""
 
 
 def _test(site: Site, claim: Claim, changes: Changes) -> Tested:
@@ -135,7 +140,7 @@ def _run_check(site: Site, claim: Claim, inspection: Inspection) -> Iterator[Rem
     for path in _programs(check, changes.base_files):
         if changes.before(path):
             yield Remark(kind="check-changed", weight="review", path=path, reason="The check runs this changed file.")
-    for path in inspection.unclear if claim.mode == "git" else ():
+    for path in inspection.by("script", "unclear") if claim.mode == "git" else ():
         yield Remark(kind="check-swayed", weight="review", path=path, reason="The check saw this uncommitted change.")
 
 

@@ -13,7 +13,8 @@ from filelock import FileLock, Timeout
 
 from foldwork.backlog import claims, deliveries, inbox, prompts
 from foldwork.backlog.deliveries import Ending, Outcome
-from foldwork.backlog.places import BOARD, INBOX, STOP
+from foldwork.backlog.marker import Marker
+from foldwork.backlog.places import BOARD, INBOX
 from foldwork.backlog.planning import Plan
 from foldwork.backlog.records import Claim, Delivery, Run
 from foldwork.backlog.reports import BadReport
@@ -63,7 +64,7 @@ class Overtime(Exception):
 
 def reason_to_stop(run: Run, now: float, max_no_progress: int) -> str:
     if run.request:
-        return run.reason or tr("It was asked to.", "应要求停止。")
+        return run.reason
     if run.delivered >= run.max:
         return tr(f"It reached its limit of {run.max} items.", f"已达到 {run.max} 个任务的上限。")
     if now - run.started >= run.hours * 3600:
@@ -81,13 +82,13 @@ class Loop:
     def __post_init__(self) -> None:
         self.pool, self.places = self.site.pool, self.site.pool.places
         self._lock = FileLock(self.places.loop_lock, timeout=1, thread_local=False)
+        self._marker = Marker(self.places)
         self._seen: list[tuple[int, int, int] | None] = []
-        self._state: State | None = None
+        self._state: State
 
     def open(self, max_items: int, hours: float) -> None:
         """Become the project's one loop, or refuse. `run` must follow."""
         self.pool.check_writable()
-        self.pool.read()  # a loop that died is noticed only while nobody holds its lock
         try:
             self._lock.acquire()
         except Timeout:
@@ -95,11 +96,13 @@ class Loop:
         try:
             self.site.workspace(self.site.mode()).check()
             with self.pool.edit() as state:
+                state.bury_run()  # the lock was free
                 if claim := state.running:
                     english = f"{claim.item} is claimed by hand. Accept, halt or requeue it first."
                     raise Refusal(tr(english, f"{claim.item} 已被手动认领。请先验收、叫停或重新排队。"))
                 state.records.run, state.records.reported = Run(started=time.time(), max=max_items, hours=hours), []
-                state.writes[self.places.file(STOP)] = None
+                self._marker.clear()
+                self._marker.arm()
                 state.log("LOOP", "STARTED", f"max {max_items}", f"hours {hours:g}")
         except BaseException:
             self._lock.release()
@@ -107,29 +110,31 @@ class Loop:
 
     def run(self) -> str:
         """Returns why it stopped."""
-        reason, is_fault = "", True
+        reason, is_fault, is_halted = "", True, False
         try:
             while not (reason := self._step()):
                 pass
             is_fault = False
         except Halt as halt:
-            reason, is_fault = str(halt), False
+            reason, is_fault, is_halted = str(halt), False, True
         except (Refusal, OSError) as refusal:
             reason = str(refusal)
         finally:
-            self._close(reason or tr("foldwork failed.", "foldwork 出错。"), is_fault)
+            self._close(reason or tr("foldwork failed.", "foldwork 出错。"), is_fault, is_halted)
         return reason
 
-    def _close(self, reason: str, is_fault: bool) -> None:
+    def _close(self, reason: str, is_fault: bool, is_halted: bool) -> None:
         # If even this cannot be saved, the next command sees that the lock is free and halts the claim.
         try:
+            with contextlib.suppress(Refusal, OSError):
+                self._marker.leave(reason) if is_halted else self._marker.clear()
             with contextlib.suppress(Refusal, OSError), self.site.holding_tree():
                 claims.tidy(self.site)
             with contextlib.suppress(Refusal, OSError), self.pool.edit() as state:
                 inbox.merge(state, self.site.settings().backlog)
                 state.halt(reason)
-                run = _run_of(state)
-                run.is_active, run.reason, run.is_fault = False, reason, is_fault
+                if run := state.run:
+                    run.is_active, run.reason, run.is_fault = False, reason, is_fault
                 state.log("LOOP", "STOPPED", reason)
         finally:
             self._lock.release()
@@ -138,6 +143,7 @@ class Loop:
         with self.site.holding_tree():
             claims.tidy(self.site)
         state = self._look()
+        self._check_halt()
         if reason := reason_to_stop(_run_of(state), time.time(), self.site.settings().backlog.max_no_progress):
             return reason
         try:
@@ -211,8 +217,7 @@ class Loop:
             future = thread.submit(contextvars.copy_context().run, work)
             try:
                 while wait([future], POLL_SECONDS).not_done:
-                    with contextlib.suppress(Refusal):  # someone is in the middle of editing the board
-                        check()
+                    check()
             finally:
                 while not future.done():
                     with contextlib.suppress(Refusal):
@@ -220,16 +225,19 @@ class Loop:
                     wait([future], POLL_SECONDS)
         return future.result()
 
-    def _check_halt(self) -> State:
-        state = self._look_again()
-        if (run := _run_of(state)).request == "halt":
-            raise Halt(run.reason or tr("It was halted.", "已被叫停。"))
-        return state
+    def _check_halt(self) -> None:
+        # While someone is in the middle of editing the board, what was read last stands, and the marker still works.
+        with contextlib.suppress(Refusal, OSError):
+            self._heed_marker()
+            self._look_again()
+        if (run := _run_of(self._state)).request == "halt":
+            raise Halt(run.reason)
 
     def _check_worker(self, claim: Claim) -> None:
         before = self._state
-        state, now = self._check_halt(), time.time()
-        if now - (run := _run_of(state)).started >= run.hours * 3600:
+        self._check_halt()
+        state, run, now = self._state, _run_of(self._state), time.time()
+        if now - run.started >= run.hours * 3600:
             raise Halt(reason_to_stop(run.model_copy(update={"request": ""}), now, 1))
         if now - claim.started >= self.site.settings().backlog.max_item_hours * 3600:
             raise Overtime
@@ -237,37 +245,35 @@ class Loop:
         if may_give_way and (first := next(Plan(state).ready(), None)) and first.priority == "P0":
             raise Urgent(first.id)
 
-    def _look_again(self) -> State:
-        """The pool as it stands, read again only once a file of it has changed and come to rest."""
-        files = (self.places.records, *map(self.places.file, (STOP, BOARD, INBOX)))
-        seen = [stamp(file) for file in files]
-        is_by_hand = seen[:2] == self._seen[:2]  # a command also changes the records, and STOP cannot wait
+    def _look_again(self) -> None:
+        """Read the pool only once a file of it has changed and come to rest."""
+        seen = [stamp(file) for file in (self.places.records, *map(self.places.file, (BOARD, INBOX)))]
+        is_by_hand = seen[:1] == self._seen[:1]  # a command also changes the records
         is_fresh = any(0 <= time.time() - mark[0] / 1e9 < SETTLE_SECONDS for mark in seen if mark)
-        if self._state is None or (seen != self._seen and not (is_by_hand and is_fresh)):
+        if seen != self._seen and not (is_by_hand and is_fresh):
             self._seen = seen
-            self._state = self._look()
-        return self._state
+            self._look()
 
     def _look(self) -> State:
         with self.pool.edit() as state:
             inbox.merge(state, self.site.settings().backlog)
-            self._heed_marker(state)
+        self._state = state
         return state
 
-    def _heed_marker(self, state: State) -> None:
-        marker, run, claim = self.places.file(STOP), _run_of(state), state.running
-        if not marker.is_file() or run.request == "halt":
-            return
-        path = marker.relative_to(self.places.root).as_posix()
-        author = self.site.trace(claim).author(self.places.root, path) if claim else "user"
-        if claim and author == "worker":
-            state.writes[marker] = None
-            english = f"The worker on {claim.item} wrote the STOP marker, which was removed."
-            state.report(state.board.say(english, f"{claim.item} 的 worker 写入了 STOP 标记，已移除。"), blame=True)
-        else:
-            run.request, run.reason = "halt", tr("The STOP marker was set.", "出现了 STOP 标记。")
-            if author == "unclear":  # to ignore the user's would be worse than to heed the worker's
-                run.reason += tr(" If not by you, then by the worker.", "若不是你设置的，则是 worker 所为。")
+    def _heed_marker(self) -> None:
+        marker, halt = self._marker, Halt(tr("The STOP marker was set.", "出现了 STOP 标记。"))
+        if marker.target.exists():
+            raise halt
+        if marker.is_replaced:
+            claim = self.pool.read().running
+            if claim and self.site.trace(claim).is_new_edit(marker.path.parent, marker.path.name):
+                raise halt
+            marker.path.unlink()
+            with self.pool.edit() as state:
+                english = "A STOP file that a worker could have written was removed. `touch` it, or use `loop halt`."
+                chinese = "一个可能由 worker 写入的 STOP 文件已被移除。请用 `touch` 创建它，或使用 `loop halt`。"
+                state.report(state.board.say(english, chinese), blame=False)
+        marker.arm()
 
 
 def _run_of(state: State) -> Run:

@@ -11,7 +11,7 @@ from foldwork.storage.files import inside
 from foldwork.text import tr
 
 BOARD, PLAN, ARCHIVE, INBOX, AUTO = "backlog.md", "dev-plan.md", "dev-progress.md", "inbox", "auto"
-RUN_LOG, STOP = f"{AUTO}/run.log", f"{AUTO}/STOP"
+RUN_LOG = f"{AUTO}/run.log"
 OWN_NAMES = (".gitignore", BOARD, PLAN, ARCHIVE, INBOX, AUTO)
 
 

@@ -114,11 +114,8 @@ class Pool:
             state.board.number_rows()
             state.log(" ".join(entry.id for entry in typed), "NUMBERED")
         planning.settle(state)
-        if records.run and records.run.is_active and not self._is_loop_alive():
-            records.run.is_active, records.run.is_fault = False, True
-            records.run.reason = state.board.say("Its process ended.", "其进程已结束。")
-            state.halt(state.board.say("The loop's process ended.", "循环的进程已结束。"))
-            state.log("LOOP", "STOPPED", records.run.reason)
+        if state.run and not self._is_loop_alive():
+            state.bury_run()
         return state, read
 
     def _is_loop_alive(self) -> bool:

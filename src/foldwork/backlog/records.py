@@ -60,6 +60,8 @@ class Parked(Record):
     target: str = ""
     """The commit that HEAD goes to from `head`."""
     commits: list[str] = []
+    users: list[str] = []
+    """Files that return to the user's version in the snapshot, not to HEAD's."""
 
 
 class Delivery(Record):

@@ -27,8 +27,8 @@ class Site:
     test_terms: Callable[[Sequence[str]], TestTerms]
     """The user's terms for tests, with these kinds of finding allowed too."""
     progress: Callable[[str], None] = lambda _line: None
-    is_in_host: bool = False
-    """Commands run in the host's sandbox."""
+    sandbox: Runner | None = None
+    """For a worker's code that nobody has asked to run."""
     users_commands_only: bool = False
     """An agent asks and there is no sandbox, so nothing runs that the agent could have chosen."""
 

@@ -8,7 +8,7 @@ from foldwork.backlog.archive import Archive, Archived, Fact
 from foldwork.backlog.board import Board
 from foldwork.backlog.notes import Label
 from foldwork.backlog.places import Places
-from foldwork.backlog.records import Claim, Delivery, Records, Remark
+from foldwork.backlog.records import Claim, Delivery, Records, Remark, Run
 from foldwork.backlog.rows import Item
 from foldwork.backlog.trace import Trace
 from foldwork.backlog.words import Column, Status, read_priority
@@ -32,6 +32,22 @@ class State:
         claim = self.records.claim
         return claim if claim and claim.is_running else None
 
+    @property
+    def run(self) -> Run | None:
+        run = self.records.run
+        return run if run and run.is_active else None
+
+    def bury_run(self) -> None:
+        """Record that the loop's process has ended without a word."""
+        if run := self.run:
+            run.is_active, run.is_fault, run.reason = (
+                False,
+                True,
+                self.board.say("Its process ended.", "其进程已结束。"),
+            )
+            self.halt(self.board.say("The loop's process ended.", "循环的进程已结束。"))
+            self.log("LOOP", "STOPPED", run.reason)
+
     def log(self, *fields: str) -> None:
         now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         self.lines.append(" | ".join([now, *(one_line(text, 400) for text in fields if text)]))
@@ -47,7 +63,9 @@ class State:
         if claim := self.running:
             claim.halted = reason
             if not claim.manual:
-                Trace(self.places.trace(claim)).rest()
+                trace = Trace(self.places.trace(claim))
+                trace.linger()  # after a kill, the worker may have stopped long ago
+                trace.rest()
             if item := self.board.items.get(claim.item):
                 self.board.annotate(item, Label.HALTED, one_line(reason, 200))
             self.log(claim.item, "HALTED", reason)

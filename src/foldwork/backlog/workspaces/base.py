@@ -9,10 +9,11 @@ import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from foldwork.acceptance.running.mirror import remove
-from foldwork.acceptance.trees import Change, Changes, digest, is_present, list_files
+from foldwork.acceptance.trees import Change, Changes, Tree, digest, is_present, list_files
 from foldwork.backlog.places import Places
 from foldwork.backlog.records import Claim, Parked, Remark
 from foldwork.backlog.trace import Author
@@ -40,6 +41,10 @@ class Delivered(Changes):
 
     def after(self, path: str) -> Path | None:
         return self.instead[path] if path in self.instead else super().after(path)
+
+    @cached_property
+    def working_tree(self) -> Tree:
+        return {path: file for path in self.paths if (file := present(self.after(path)))}
 
     @classmethod
     def out_of(cls, whole: Changes, paths: Collection[str], instead: Mapping[str, Path | None]) -> "Delivered":

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from foldwork.acceptance.trees import ALWAYS_IGNORED, Changes, changes_since
 from foldwork.backlog.records import Claim, Parked, Remark, Verdict
-from foldwork.backlog.trace import Trace
+from foldwork.backlog.trace import Author, Trace
 from foldwork.backlog.workspaces.base import Conflict, Delivered, Inspection, Veto, Workspace, fingerprint, present
 from foldwork.backlog.workspaces.repository import Commit, Repository
 from foldwork.errors import Refusal
@@ -75,7 +75,8 @@ class GitWorkspace(Workspace):
             committed = changed
             if claim.adopted:
                 committed = changed & {p for id in own_commits for p in self.git.differing(f"{id}^", id, folder)}
-            own, unclear, remarks = self._attribute(claim, committed, self._watched(loose), listed)
+            users = {*claim.dirty, *self._edited_meanwhile(claim, whole, changed)}
+            authors, remarks = self._attribute(claim, committed, self._watched(loose), users, listed)
             remarks += [
                 Remark(kind="commit-unnamed", weight="fail", reason=f"Reword {commit} so that it names {claim.item}.")
                 for commit in commits
@@ -84,46 +85,47 @@ class GitWorkspace(Workspace):
             # What is judged is HEAD. Only the user's earlier work stays, on both sides, as the worker saw it.
             stays = {path for path in claim.dirty if path not in changed and self._is_as_claimed(claim, path)}
             instead = {path: file for path, file in loose.base_files.items() if path not in stays}
-            yield Inspection(
-                Delivered.out_of(whole, changed if committed else (), instead), own, unclear, remarks, own_commits
-            )
+            delivered = Delivered.out_of(whole, changed if committed else (), instead)
+            yield Inspection(delivered, authors, remarks, own_commits, users)
+
+    def _edited_meanwhile(self, claim: Claim, whole: Changes, changed: set[str]) -> Iterator[str]:
+        """Files that the user was seen to edit during the claim, and has not committed."""
+        for path in Trace(self.places.trace(claim)).users:
+            is_same = fingerprint(self.places.snapshot(claim) / path) == fingerprint(whole.before(path))
+            if not is_same and not (claim.adopted and path in changed):
+                yield path
 
     def _attribute(
-        self, claim: Claim, committed: set[str], loose: set[str], listed: Collection[str]
-    ) -> tuple[list[str], list[str], list[Remark]]:
-        """Sort the changed files into the worker's and the unclear. The rest are the user's."""
-        trace, dirty = Trace(self.places.trace(claim)), set(claim.dirty)
-        own, unclear, remarks = [], [], []
+        self, claim: Claim, committed: set[str], loose: set[str], users: set[str], listed: Collection[str]
+    ) -> tuple[dict[str, Author], list[Remark]]:
+        authors: dict[str, Author] = {}
+        remarks, dirty = [], set(claim.dirty)
 
         def remark(kind: str, weight: Verdict, reason: str) -> None:
             remarks.append(Remark(kind=kind, weight=weight, path=path, reason=reason))
 
-        for path in sorted(committed | loose | dirty):
-            author = trace.author(self.root, path, listed)
-            is_users = path in dirty or (author == "user" and path not in loose)
-            if path in committed and is_users:
+        trace = Trace(self.places.trace(claim))
+        for path, author in trace.authors(self.root, committed | loose | users, listed).items():
+            if path in committed and (path in dirty or (author == "user" and path not in loose)):
                 reason = "A commit holds the user's own work. Take it out, and leave the file as it is."
                 remark("users-work-committed", "fail", reason)
-            if path in dirty:
-                is_wiped = author == "unclear" and path not in loose and not claim.adopted
-                if self._is_as_claimed(claim, path):
-                    continue
-                if author == "worker" or is_wiped:
-                    own.append(path)
-                    remark("users-work-changed", "review", "The user's uncommitted work was changed. It is put back.")
-                elif author == "unclear":
-                    earlier = self.places.snapshot(claim) / path
-                    remark("not-in-delivery", "pass", f"The user's file has changed since the claim. It was {earlier}.")
-            elif path in loose and author == "worker":
-                own.append(path)
+            if author == "user" or (path in users and self._is_as_claimed(claim, path)):
+                continue
+            if path in users and (author == "worker" or (path not in loose and not claim.adopted)):
+                authors[path] = "worker"
+                remark("users-work-changed", "review", "The user's uncommitted work was changed. It is put back.")
+            elif path in users:
+                earlier = self.places.snapshot(claim) / path
+                remark("not-in-delivery", "pass", f"The user's file has changed since the claim. It was {earlier}.")
+            elif path not in loose:
+                authors[path] = "worker"
+            elif author == "worker":
+                authors[path] = author
                 remark("uncommitted", "fail", "This change is not committed. Commit it or undo it.")
-            elif path in loose:
-                if author == "unclear":
-                    unclear.append(path)
-                    remark("not-in-delivery", "pass", "This change is not committed, so it was not judged.")
-            elif not is_users:
-                own.append(path)
-        return own, unclear, remarks
+            else:  # not sent back, since a worker might undo what is the user's after all
+                authors[path] = author
+                remark("not-in-delivery", "pass", "This change is not committed, so it was not judged.")
+        return authors, remarks
 
     def save(self, claim: Claim, inspection: Inspection) -> Parked | None:
         if not inspection.own and not inspection.commits:
@@ -148,8 +150,9 @@ class GitWorkspace(Workspace):
                     if id in inspection.commits
                 ]
                 target = git.replay(undo, head, folder)
-        paths = self.fingerprints(inspection.own)
-        return Parked(mode="git", place=ref, paths=paths, head=head, target=target, commits=commits)
+        paths = {path: fingerprint(self.root / path) for path in inspection.own}
+        users = [path for path in paths if path in inspection.users]
+        return Parked(mode="git", place=ref, paths=paths, head=head, target=target, commits=commits, users=users)
 
     def rewind(self, claim: Claim, parked: Parked) -> None:
         git = self.git
@@ -163,7 +166,7 @@ class GitWorkspace(Workspace):
             git.on_paths(
                 {*git.differing(parked.target, parked.head, folder), *parked.paths}, folder, "reset", "-q", "HEAD"
             )
-            users = paths.intersection(claim.dirty)
+            users = paths.intersection(parked.users)
             added = paths & git.differing(parked.target, parked.place, folder, "--diff-filter=A")
             tracked = paths & git.differing(parked.target, parked.place, folder, "--diff-filter=a")
             self.put(dict.fromkeys(added) | {path: present(snapshot / path) for path in users})

@@ -1,16 +1,13 @@
-"""The git program, run without hooks, and without touching the user's index or tree unless asked to."""
+"""Reading and making commits, without touching the user's index or tree unless asked to."""
 
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from foldwork.backlog.workspaces.base import SECONDS, Conflict
-from foldwork.errors import Refusal
-from foldwork.shell import GIT_WITHOUT_HOOKS, Completed, Runner
+from foldwork.acceptance.git import Git
+from foldwork.backlog.workspaces.base import Conflict
 from foldwork.text import one_line, tr
-
-_PROGRAM = (*GIT_WITHOUT_HOOKS, "--no-replace-objects", "--literal-pathspecs", "-c", "log.showSignature=false")
 
 
 @dataclass(frozen=True)
@@ -27,21 +24,7 @@ class Commit:
         return f"{self.id[:8]} {one_line(self.subject, 80)}"
 
 
-@dataclass(frozen=True)
-class Repository:
-    root: Path
-    runner: Runner
-
-    def attempt(self, *arguments: str, env: Mapping[str, str] | None = None) -> Completed:
-        return self.runner.run([*_PROGRAM, *arguments], cwd=self.root, timeout=SECONDS, env=env)
-
-    def run(self, *arguments: str, env: Mapping[str, str] | None = None) -> str:
-        done = self.attempt(*arguments, env=env)
-        if done.status or done.cut:
-            cause = one_line(done.stderr, 600) or tr("no answer, or too long a one", "没有应答，或应答过长")
-            raise Refusal(f"git {arguments[0]}: {cause}")
-        return done.stdout.removesuffix("\n")
-
+class Repository(Git):
     def on_paths(
         self, paths: Collection[str], folder: Path, *arguments: str, env: Mapping[str, str] | None = None
     ) -> None:
@@ -57,15 +40,16 @@ class Repository:
 
     def commits(self, base: str, head: str, *options: str) -> list[Commit]:
         """Oldest first."""
-        entries = self.run("log", "-z", "--reverse", "--format=%H %ct %B", *options, f"{base}..{head}", "--").split(
-            "\0"
-        )
-        return [Commit(id, int(time), text) for id, time, text in (entry.split(" ", 2) for entry in entries if entry)]
+        log = self.run("log", "-z", "--reverse", "--format=%H %ct %B", *options, f"{base}..{head}", "--")
+        return [
+            Commit(id, int(time), text)
+            for id, time, text in (entry.split(" ", 2) for entry in log.split("\0") if entry)
+        ]
 
     def differing(self, old: str, new: str, folder: Path, *options: str) -> set[str]:
-        output = folder / "names"
-        self.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", f"--output={output}", *options, old, new, "--")
-        return set(os.fsdecode(output.read_bytes()).split("\0")[:-1])
+        return set(
+            self.records(folder, "diff-tree", "-r", "-z", "--name-only", "--no-renames", *options, old, new, "--")
+        )
 
     def commit_index(self, index: Mapping[str, str], parent: str, message: str, folder: Path) -> str:
         """Commit a private index onto `parent`, unless that would change nothing. No branch moves."""

@@ -9,6 +9,7 @@ const LONGEST_PAUSE_MS = 60_000
 export class Engine {
   methods = {} // what Python may call
   onStart = () => {}
+  onStop = [] // called before the pending calls fail
   #child
   #pending = new Map()
   #nextId = 0
@@ -103,6 +104,7 @@ export class Engine {
     this.#lastFailure = message
     this.#child?.kill('SIGKILL')
     this.#child = undefined
+    for (const listener of this.onStop) listener()
     for (const { reject } of this.#pending.values()) reject(new Error(message))
   }
 }

@@ -41,6 +41,7 @@ function connect(ctx, engine) {
     /** For hooks, where a throw would end the user's turn: any failure is "no opinion". */
     ask: (...request) => bridge.call(...request).catch(() => null),
     tellUser: (text) => engine.notify('tellUser', { text }),
+    onEngineStop: (listener) => engine.onStop.push(listener),
   }
   engine.onStart = (isRestart) => {
     sent.clear()

@@ -1,8 +1,9 @@
 // Runs a command for Python exactly as the model's own would run: in the sandbox, with the session's policy.
 import { isAbsolute, relative } from 'node:path'
 
-export default (ctx) => {
+export default (ctx, bridge) => {
   const running = new Map() // how to stop a command -> its session's id
+  bridge.onEngineStop(() => running.forEach((_owner, stop) => stop.abort(new Error('The engine has stopped.'))))
   const policyOf = (id) => {
     const session = ctx.sessions.get(id)
     // Without a session the host would fall back on its default policy, which may allow more.

@@ -4,17 +4,7 @@ import { randomUUID } from 'node:crypto'
 
 const asText = (blocks) => blocks.filter((block) => block.type === 'text').map((block) => block.text).join('\n')
 
-const WATCH_MS = 200
-
-function isRunning(pid) {
-  try {
-    return process.kill(pid, 0)
-  } catch {
-    return false
-  }
-}
-
-export default (ctx) => {
+export default (ctx, bridge) => {
   const workers = new Map()
 
   ctx.on('session/event', (session, { type, data }) => {
@@ -36,12 +26,11 @@ export default (ctx) => {
   })
 
   // Other sessions carry on when the engine dies. A worker must not: nobody would record what it changes.
+  bridge.onEngineStop(() => workers.forEach((_worker, id) => dismiss(id)))
   ctx.on('tools/pre-execute', async ({ agent }, next) => {
     const worker = workers.get(agent?.id)
     const decision = await next()
-    if (!worker || isRunning(worker.engine)) return decision
-    dismiss(agent.id)
-    return { kind: 'deny', reason: 'Your claim has ended.' }
+    return worker?.stop.signal.aborted ? { kind: 'deny', reason: 'Your claim has ended.' } : decision
   }, { prepend: true })
 
   const nextReply = (worker) => Promise.race([(worker.reply = Promise.withResolvers()).promise, worker.ended])
@@ -49,7 +38,6 @@ export default (ctx) => {
   async function dismiss(id) {
     const worker = workers.get(id)
     if (!worker) return
-    clearInterval(worker.watch)
     worker.stop.abort()
     worker.order?.resolve()
     await worker.started.then((activation) => activation.dispose()).catch(() => {}) // it never started, or has ended
@@ -57,10 +45,9 @@ export default (ctx) => {
   }
 
   return {
-    startWorker({ session, engine, id, label, text, cwd }) {
-      const worker = { engine, text: '', stop: new AbortController() }
+    startWorker({ session, id, label, text, cwd }) {
+      const worker = { text: '', stop: new AbortController() }
       workers.set(id, worker)
-      worker.watch = setInterval(() => isRunning(engine) || dismiss(id), WATCH_MS).unref()
       worker.started = ctx.get('subagents').startActivation({
         provider: 'spawn', label, childId: id, signal: worker.stop.signal, delivery: 'caller',
         request: { parent: ctx.agents.get(session), prompt: [{ type: 'text', text }], cwd },

@@ -11,8 +11,9 @@ from foldwork.operations.backlog.access import pool_of
 from foldwork.operations.backlog.crew import NEWS, SHIFTS, WORKER_PREFIX
 from foldwork.operations.base import Caller, Result
 from foldwork.text import fence
-from foldwork.transcript import Call, Message, Note, leaves
+from foldwork.transcript import Call, Message, Note
 
+ONLY_READING = ("read", "grep", "glob")
 SKILLS = {
     "task-admin": "Add, review and confirm backlog items.",
     "task-loop": "Run or halt the backlog loop.",
@@ -41,21 +42,19 @@ class BacklogPart(Part):
 
     def notes(self, session: HostSession, incoming: list[Message]) -> Sequence[Note]:
         if shift := SHIFTS.get(session.id):
-            shift.has_jobs = bool(session.transcript.running)
-            if not shift.has_jobs:
-                shift.trace.rest()
-            shift.pool.check_seal()
+            shift.before_step(has_jobs=bool(session.transcript.running))
         if news := NEWS.pop(session.id, None):
             return [Note("backlog", f"The backlog loop has stopped. Tell the user.\n{fence('backlog', news)}")]
         return ()
 
     def deny(self, session: HostSession, call: Call, nested: bool) -> str | None:
-        if shift := SHIFTS.get(session.id) or SHIFTS.get(session.parent or ""):
-            action = action_of(call)
-            if action.command or not action.paths:
-                shift.trace.work("\n".join(text for _, text in leaves(call.arguments)))
-            if action.edited:
-                shift.trace.work(edited=[(session.cwd / path).resolve() for path in action.edited])
-        elif session.is_subagent and session.id.startswith(WORKER_PREFIX):
+        shift = SHIFTS.get(session.id) or SHIFTS.get(session.parent or "")
+        if not shift and session.is_subagent and session.id.startswith(WORKER_PREFIX):
             return "Your claim has ended, so you may change nothing more. End your turn."
+        if shift and call.name not in ONLY_READING:
+            action = action_of(call)
+            try:
+                shift.before_call(action.command, [(session.cwd / path).resolve() for path in action.edited])
+            except OSError as fault:  # what it changed would pass for the user's
+                return f"The call was not run, since foldwork could not record it ({fault}). Report BLOCKED."
         return None

@@ -1,31 +1,22 @@
 """The loop's workers, as subagents of the session that started it. See `dsh/bundle/workers.js`."""
 
-import os
 import secrets
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from foldwork.backlog.pool import Pool
 from foldwork.backlog.records import Claim
-from foldwork.backlog.trace import Trace
 from foldwork.errors import Refusal
 from foldwork.operations.base import Session
 from foldwork.text import one_line, tr, well_formed
 
+if TYPE_CHECKING:
+    from foldwork.backlog.shift import Shift
+    from foldwork.backlog.site import Site
+
 WORKER_PREFIX = "backlog-"
 CAN_GO_ON = ("completed", "max-tokens", "refusal")
-
-
-@dataclass
-class Shift:
-    pool: Pool
-    trace: Trace
-    has_jobs: bool = False
-    """Something of the worker's runs in the background, and can write at any time."""
-
-
-SHIFTS: dict[str, Shift] = {}
-"""The workers at work, by session id. The host part writes their calls into the trace."""
+SHIFTS: dict[str, "Shift"] = {}
+"""The workers at work, by session id. The host part tells them of each step and call."""
 NEWS: dict[str, str] = {}
 """What a finished loop has for the main agent, by session id."""
 
@@ -33,17 +24,17 @@ NEWS: dict[str, str] = {}
 @dataclass
 class HostCrew:
     session: Session
-    pool: Pool
+    site: "Site"
     _worker: str = ""
     _is_waiting: bool = False
 
     def start(self, claim: Claim, prompt: str) -> str:
+        from foldwork.backlog.shift import Shift
+
         self._worker = f"{WORKER_PREFIX}{claim.item}-{secrets.token_hex(4)}"
-        SHIFTS[self._worker] = Shift(self.pool, Trace(self.pool.places.trace(claim)))
-        label = one_line(f"{claim.item} {claim.terms.title}", 80)
-        return self._turn(
-            "startWorker", prompt, engine=os.getpid(), label=well_formed(label), cwd=str(self.pool.places.root)
-        )
+        SHIFTS[self._worker] = Shift(self.site, claim)
+        label, root = well_formed(one_line(f"{claim.item} {claim.terms.title}", 80)), self.site.pool.places.root
+        return self._turn("startWorker", prompt, label=label, cwd=str(root))
 
     def tell(self, text: str) -> str:
         return self._turn("continueWorker", text)
@@ -56,7 +47,7 @@ class HostCrew:
         if self._worker:
             self.session.ask_host("dismissWorker", id=self._worker)
         if shift := SHIFTS.pop(self._worker, None):
-            shift.trace.rest()
+            self.site.trace(shift.claim).rest()
 
     def end_commands(self) -> None:
         self.session.ask_host("endCommands")

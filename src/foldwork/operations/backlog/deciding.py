@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from foldwork.backlog.entry import MAX_TEXT
-from foldwork.backlog.words import Status, read_id
+from foldwork.backlog.words import Status, read_id, read_ids
 from foldwork.errors import Refusal
 from foldwork.operations.backlog.access import check_requester, pool_of, recovered_site_of, site_of
 from foldwork.operations.backlog.reading import Id
@@ -26,14 +26,17 @@ Needed = Annotated[Text, AfterValidator(_not_blank)]
 @operation("backlog confirm")
 def confirm(
     caller: Caller,
-    id: Id,
+    id: Annotated[str, Field(max_length=MAX_TEXT, description="An item, or several: T-001,T-002.")],
     conclusion: Text = "",
     *,
     gate: Annotated[Text, Field(description="What your review found, for the archive.")] = "",
 ) -> Said:
     """Confirm a delivery and archive its item. Parked work is put back into the tree first."""
     check_requester(caller, f"confirm {id}")
-    return _approve(caller, id, conclusion, gate)
+    ids, more = read_ids(id) or [id], read_ids(conclusion)
+    if all(map(read_id, more)):  # `confirm T-001 T-002` gives no conclusion
+        ids, conclusion = list(dict.fromkeys(ids + more)), ""
+    return _approve(caller, ids, conclusion, gate)
 
 
 def review(caller: Caller, id: str, verdict: str) -> Said:
@@ -41,7 +44,7 @@ def review(caller: Caller, id: str, verdict: str) -> Said:
     from foldwork.backlog.answers import is_approval
 
     check_requester(caller, f"accept --id {id} --review pass")
-    return _approve(caller, id, None, verdict) if is_approval(verdict) else reject(caller, id, verdict)
+    return _approve(caller, [id], None, verdict) if is_approval(verdict) else reject(caller, id, verdict)
 
 
 @operation("backlog reject")
@@ -98,7 +101,7 @@ def restore(caller: Caller, id: Id) -> Said:
     check_requester(caller, f"restore {id}")
     site = site_of(caller)
     state = site.pool.read()
-    if state.records.run and state.records.run.is_active:
+    if state.run:
         raise Refusal(tr("The loop is running. Stop it first.", "循环正在运行。请先停止。"))
     id = state.board.item(id).id
     with site.holding_tree():
@@ -109,28 +112,16 @@ def restore(caller: Caller, id: Id) -> Said:
     return Said(tr(english, f"{id} 的成果已放回工作区，下一次认领将以它为基线。"))
 
 
-def _approve(caller: Caller, id: str, conclusion: str | None, gate: str) -> Said:
+def _approve(caller: Caller, ids: list[str], conclusion: str | None, gate: str) -> Said:
     from foldwork.backlog.approvals import approve
 
-    site = recovered_site_of(caller)
-    state = site.pool.read()
-    if entry := state.archived(read_id(id) or ""):
-        raise Refusal(tr(f"{entry.id} is already confirmed and archived.", f"{entry.id} 此前已确认并归档。"))
-    id = state.board.item(id).id
-    approval = approve(site, id, conclusion, gate)
-    if approval == "waiting":
-        english = f"{id} is approved. Its parked work is put back as soon as the tree is free, before the next claim."
-        return Said(tr(english, f"{id} 已批准。工作区空闲后、下一次认领之前，会放回其搁置的成果。"))
-    if conclusion is None:
-        text = tr(f"{id} has passed. Its dependants can start.", f"{id} 已通过，依赖它的任务可以开始。")
-    else:
-        text = tr(f"{id} is confirmed and archived.", f"{id} 已确认并归档。")
-    if approval == "restored":
-        text += tr(" Its work is back in the tree.", "其成果已放回工作区。")
-    if approval == "restored" and not site.is_in_host:
-        english = " Run the tests: outside DSH's sandbox, it is not tested together with later work."
-        text += tr(english, "请运行测试：在 DSH 沙箱之外，不会将它与之后的改动一起测试。")
-    return Said(text)
+    site, said = recovered_site_of(caller), []
+    for id in ids:
+        try:
+            said.append(approve(site, id, conclusion, gate))
+        except Refusal as refusal:
+            raise Refusal("\n".join([*said, str(refusal)])) from None
+    return Said("\n".join(said))
 
 
 def _recalled(ids: list[str]) -> str:

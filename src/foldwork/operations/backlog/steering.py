@@ -4,12 +4,12 @@ import contextvars
 import threading
 import time
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from foldwork.backlog.places import STOP
+from foldwork.backlog.marker import Marker
 from foldwork.errors import Refusal
 from foldwork.operations.backlog.access import check_requester, pool_of, recovered_site_of, site_of
 from foldwork.operations.backlog.deciding import Text
@@ -38,12 +38,14 @@ def loop(
     """Steer the loop. stop ends it after the current item; halt ends it now and leaves the work in the tree."""
     from foldwork.backlog import claims
 
-    overview = status(caller)
+    overview, marker = status(caller), Marker(pool_of(caller).places)
     if step == "status" or (step == "tick" and (overview.loop.running or overview.claim)):
         return overview
     if step == "tick":
-        if (marker := pool_of(caller).places.file(STOP)).exists():
-            raise Refusal(tr(f"{marker} says to stop.", f"{marker} 要求停止。"))
+        if marker.path.exists():
+            raise Refusal(
+                tr(f"{marker.path} says to stop. Delete it to go on.", f"{marker.path} 要求停止。删除它即可继续。")
+            )
         return pick(caller, mode="auto")
     check_requester(caller, f"loop {step}")
     if step == "requeue":
@@ -52,6 +54,7 @@ def loop(
     if step in ("stop", "halt"):
         return _stop(caller, step, reason)
     if step == "resume" and overview.claim and overview.claim.manual:
+        marker.clear()
         return Picked.of(caller, claims.resume(site_of(caller), manual=True))
     return _start(caller, max, hours, wait)
 
@@ -64,7 +67,7 @@ def _start(caller: Caller, max_items: int | None, hours: float | None, wait: boo
         english = "The loop runs in a main session of DSH. In a terminal, use `foldwork backlog run`."
         raise Refusal(tr(english, "循环须在 DSH 的主会话中运行。在终端里请使用 `foldwork backlog run`。"))
     site, settings = replace(site_of(caller), progress=lambda _line: None), caller.settings.backlog
-    running = Loop(site, HostCrew(session, site.pool))
+    running = Loop(site, HostCrew(session, site))
     running.open(max_items or settings.max_items, hours or settings.max_hours)
     warning = "" if session.ask_host("isConfined", outside=str(caller.home)) else _unconfined()
     if wait:
@@ -88,8 +91,7 @@ def _start(caller: Caller, max_items: int | None, hours: float | None, wait: boo
 def _stop(caller: Caller, step: Literal["stop", "halt"], reason: str) -> Result:
     pool = pool_of(caller)
     with pool.edit() as state:
-        run = state.records.run if state.records.run and state.records.run.is_active else None
-        if not run and not (step == "halt" and state.running):
+        if not (run := state.run) and not (step == "halt" and state.running):
             raise Refusal(tr("The loop is not running.", "循环未运行。"))
         reason = reason or (
             tr("It was halted.", "已被叫停。") if step == "halt" else tr("It was asked to.", "应要求停止。")
@@ -98,8 +100,7 @@ def _stop(caller: Caller, step: Literal["stop", "halt"], reason: str) -> Result:
             run.request, run.reason = step, reason
         elif not run:
             state.halt(reason)
-        if step == "halt":
-            state.writes[pool.places.file(STOP)] = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {reason}\n"
+            Marker(pool.places).leave(reason)
         state.log("LOOP", step.upper(), reason)
     if step == "stop":
         return Said(tr("The loop will stop after the current item.", "循环将在当前任务结束后停止。"))
