@@ -5,11 +5,14 @@ import itertools
 import json
 import os
 import random
+import re
 import threading
 from collections import Counter, defaultdict
 
 import psutil
 import pytest
+from backlog.projects import feature
+from backlog.workers import Night, report
 from deepseek_harness.errors import HarnessError
 from folding.work import assert_paired, source
 from rig import all_gone, until
@@ -23,19 +26,21 @@ from foldwork.folding.recall import PAGE_CHARS, exact_text
 STEPS = int(os.environ.get("FOLDWORK_SOAK_STEPS", 150))
 SEED = int(os.environ.get("FOLDWORK_SOAK_SEED", 1))
 SESSIONS = ["first", "second", "third"]
+MODE = "git" if SEED % 2 else "file"
 STEPS_PER_FAULT = 15
+RESULTS = ["DONE", "DONE", "DONE", "GATE_PENDING_REVIEW", "BLOCKED"]
 FAULTS = ["kill engine", "fill disk", "error", "empty reply", "overflow", "kill host", "kill engine", "free disk"]
 
 
 class Agent:
-    """Plays every session and subagent, and brings on the faults."""
+    """Plays every session, subagent and worker, and brings on the faults."""
 
-    def __init__(self, rig):
-        self.rig, self.chance, self.lock = rig, random.Random(SEED), threading.Lock()
+    def __init__(self, night):
+        self.night, self.rig, self.chance, self.lock = night, night.rig, random.Random(SEED), threading.Lock()
         self.numbers = itertools.count()
         self.steps, self.faults, self.due = 0, Counter(), []
         self.tasks, self.first_sent = defaultdict(list), {}
-        self.processes, self.troubles = set(), []
+        self.processes, self.troubles, self.timers, self.at_work = set(), [], [], set()
 
     def __call__(self, request):
         with self.lock:
@@ -44,7 +49,10 @@ class Agent:
             except (AssertionError, KeyError) as trouble:
                 self.troubles.append(trouble)
             self.steps += 1
-            return (self.steps % STEPS_PER_FAULT == 0 and self.fault()) or self.step(request.session)
+            item = re.match(r"backlog-(T-\d+)", request.session)
+            if self.steps % STEPS_PER_FAULT == 0 and (reply := self.fault(within=1 if item else 0.05)):
+                return reply
+            return self.work(request.session, item[1]) if item else self.step(request.session)
 
     def check(self, request):
         assert_paired(request)
@@ -52,7 +60,7 @@ class Agent:
             if block["type"] == "tool_result" and "[foldwork: " not in json.dumps(block):
                 self.first_sent.setdefault(block["tool_use_id"], block["content"])
 
-    def fault(self):
+    def fault(self, within):
         self.due = self.due or self.chance.sample(FAULTS, len(FAULTS))
         fault = self.due.pop()
         self.faults[fault] += 1
@@ -60,12 +68,19 @@ class Agent:
             host, engine = self.rig.process, self.rig.engine
             self.processes |= {host, *host.children(recursive=True)}
             if fault in ("kill host", "kill engine") and (victim := host if fault == "kill host" else engine):
-                # A little later, so that it may strike in the middle of a hook or a write.
-                threading.Timer(self.chance.uniform(0, 0.05), kill, [victim]).start()
+                # A little later, so that it may strike in the middle of a hook, a write, a test run or parking.
+                self.timers.append(threading.Timer(self.chance.uniform(0, within), kill, [victim]))
+                self.timers[-1].start()
             elif fault in ("fill disk", "free disk") and engine:
                 engine.rlimit(psutil.RLIMIT_FSIZE, (0 if fault == "fill disk" else -1, -1))
         overflow = Fail(400, "This model's maximum context length is 1000000 tokens.")
         return {"error": Fail(500, "Try later."), "empty reply": [say("")], "overflow": overflow}.get(fault)
+
+    def work(self, session, id):
+        if session in self.at_work and self.chance.random() < 0.5:
+            return report(self.chance.choice(RESULTS), BLOCKER="No key")
+        self.at_work.add(session)
+        return self.night.work(id, files_of(id))
 
     def step(self, session):
         if self.chance.random() < (0.07 if session in SESSIONS else 0.15):
@@ -83,7 +98,8 @@ class Agent:
             case 3:
                 return call("project_remember", type="decision", title=f"Decision {number}", body="Because.")
             case 4:
-                return call("backlog", action="add", items=[{"title": f"Item {number}", "acceptance": "It works."}])
+                item = {"title": f"Item {number}", "priority": self.chance.choice(["P0", "P2", "P2"])}
+                return call("backlog", action="add", items=[item])
             case 5 | 6:
                 status = self.chance.choice(["in_progress", "completed"])
                 return call("todo_write", todos=[{"content": f"To do {number}", "status": status}])
@@ -94,6 +110,10 @@ class Agent:
             case 9:
                 return call("fold_recall", query=f"of f{number % 20} says")
         return call("read", file_path=f"f{number % 20}.txt", offset=self.chance.randint(1, 100), limit=100)
+
+
+def files_of(id):
+    return feature(f"item{id[2:]}")
 
 
 def kill(process):
@@ -108,41 +128,58 @@ def edit_by_hand(rig, number):
     entry.write_text(f"---\nid: by-hand-{number}\ntype: constraint\ntitle: Rule: {number}\n---\n", newline="\r\n")
     board = rig.work / ".dsh/tasks/backlog.md"
     lines = board.read_text("utf-8").split("\n")
-    row = next(n for n, line in enumerate(lines) if "| The first item |" in line)
-    lines.insert(row + 1, f"| | Typed {number} | | | | |")
+    row = next(n for n, line in enumerate(lines) if line.startswith("## P2"))
+    lines.insert(row + 4, f"| | Typed {number} | | | | |")
     board.write_text("\n".join(lines), "utf-8")
     return {f"Rule: {number}", f"Typed {number}"}
 
 
-def acknowledged(transcript):
-    for made in transcript.calls:
-        if not made.failed and made.name in ("project_remember", "backlog"):
-            yield made.arguments.get("items", [made.arguments])[0]["title"]
+def acknowledged(transcript, *tools):
+    return [made.arguments for made in transcript.calls if made.name in tools and made.result and not made.failed]
 
 
+def play(agent, chance, turn):
+    """One request of the user's, often with the loop at work beside it. Returns the titles added by hand."""
+    rig, project, titles = agent.rig, agent.night.project, set()
+    overview = project.status()
+    with agent.lock:
+        is_quiet = not overview.loop.running and all(request.session in SESSIONS for request in rig.model.requests)
+        rig.model.requests.clear()
+    if is_quiet:  # a save by hand at the very moment of one of ours could be anybody's loss
+        titles = edit_by_hand(rig, turn)
+    try:
+        if overview.claim and chance.random() < 0.2:
+            rig.command("/backlog loop requeue", SESSIONS[0])
+        if overview.awaiting and chance.random() < 0.5:
+            rig.command(f"/backlog confirm {chance.choice(overview.awaiting).id}", SESSIONS[0])
+        rig.command(f"/backlog loop start --max {chance.choice(['1 --wait', '3'])}", SESSIONS[0])
+        rig.open(chance.choice(SESSIONS)).run(f"Request {turn}.")
+    except (HarnessError, ConnectionError):
+        assert until(lambda: rig.host.client._proc.poll()) < 0, "only a killed host may fail"
+        rig.restart()
+    return titles
+
+
+@pytest.mark.needs("bwrap", "git")
 @pytest.mark.skipif(not psutil.LINUX, reason="fills the disk by a Linux resource limit")
 def test_nothing_is_lost_and_nothing_is_left(rig):
     for number in range(20):
         (rig.work / f"f{number}.txt").write_text(source(f"f{number}"))
-    assert rig.cli("backlog", "add", "The first item").returncode == 0
+    night = Night(rig, MODE)
+    night.project.add("The first item")
     rig.configure(folding={"trigger_tokens": 40_000}, memory={"handoff_every_turns": 2})
     for session in SESSIONS:
         rig.turn(session=session)
-    agent, titles, chance = Agent(rig), set(), random.Random(SEED)
+    agent, titles, chance = Agent(night), set(), random.Random(SEED)
     rig.model.fallback = agent
     for turn in itertools.takewhile(lambda _: agent.steps < STEPS, itertools.count()):
-        try:
-            rig.open(chance.choice(SESSIONS)).run(f"Request {turn}.")
-        except HarnessError:
-            assert until(lambda: rig.host.client._proc.poll()) < 0, "only a killed host may fail"
-            rig.restart()
-        with agent.lock:
-            is_quiet = all(request.session in SESSIONS for request in rig.model.requests)
-            rig.model.requests.clear()
-        if is_quiet:  # a save by hand at the very moment of one of ours could be anybody's loss
-            titles |= edit_by_hand(rig, turn)
-    rig.model.fallback = say("Done.")
+        titles |= play(agent, chance, turn)
+    with agent.lock:
+        rig.model.fallback = say("Done.")
+    for timer in agent.timers:
+        timer.join()
     rig.restart()
+    delivered = assert_loop_goes_on(night)
 
     logs = stored_logs(rig.home)
     folds = messages = 0
@@ -150,21 +187,48 @@ def test_nothing_is_lost_and_nothing_is_left(rig):
         if not log.is_subagent:  # the host reopens those only for their parent
             assert "Rule: " in rig.turn(session=log.id).text, "it resumes, with its brief"
         transcript = log.transcript()
-        titles |= set(acknowledged(transcript))
+        titles |= {
+            made.get("items", [made])[0]["title"] for made in acknowledged(transcript, "project_remember", "backlog")
+        }
+        assert all((rig.work / made["file_path"]).exists() for made in acknowledged(transcript, "write"))
         for fold in History(transcript).catch_up().folds:
             folds, messages = folds + 1, messages + len(fold.messages)
             assert_recalls(rig, log, fold, agent.first_sent)
 
     entries = json.loads(rig.cli("memory", "list", "--limit", 1000, "--json").stdout)["entries"]
-    items = json.loads(rig.cli("backlog", "list", "--json").stdout)["items"]
+    listings = (rig.cli("backlog", "list", "--json", *more).stdout for more in ((), ("--status", "done")))
+    items = [item for listing in listings for item in json.loads(listing)["items"]]
     assert titles <= {found["title"] for found in entries + items}
     assert len({item["id"] for item in items}) == len(items)
     assert not agent.troubles and set(agent.faults) == set(FAULTS) and folds > STEPS / 50
     agent.processes |= {rig.process, rig.engine}
     rig.stop()
     assert all_gone(agent.processes)
+    until(lambda: not any(str(rig.root) in (found.info["cwd"] or "") for found in psutil.process_iter(["cwd"])))
     print(f"{agent.steps} steps in {len(logs)} sessions, {dict(agent.faults)}")
     print(f"{folds} folds of {messages} messages recalled; {len(titles)} entries and items kept")
+    print(f"{MODE} mode: {len(agent.at_work)} workers, {delivered} deliveries kept")
+
+
+def assert_loop_goes_on(night):
+    """Without hand repair, it finishes whatever was cut short. Each delivery is in the tree or can be put there."""
+    project, rig = night.project, night.rig
+    project.add("The last item")
+    rig.model.fallback = night.reply
+    for id in project.states():
+        night.plan(id, night.work(id, files_of(id)), report())
+    summary = rig.command("/backlog loop start --wait --max 1", SESSIONS[0])["text"]
+    overview = project.status()
+    assert (overview.loop.delivered, overview.claim, overview.reported) == (1, None, []), summary
+    assert not project.board.with_name("auto").joinpath("not-taken").exists()
+    delivered = {id: state for id, state in project.states().items() if state in ("passed", "review", "done")}
+    for id, state in project.states().items():
+        assert state != "in-progress"
+        assert (files_of(id).items() <= project.files().items()) == (state in ("passed", "done")), id
+    for id in (id for id, state in delivered.items() if state == "review"):
+        project.restore(id)
+        assert files_of(id).items() <= project.files().items()
+    return len(delivered)
 
 
 def assert_recalls(rig, log, fold, first_sent):

@@ -1,5 +1,7 @@
 """Whose commits and whose uncommitted files."""
 
+import subprocess
+
 import pytest
 from backlog.projects import BROKEN_CALC, CALC, feature
 
@@ -118,6 +120,16 @@ def test_modes_links_and_binary_files_are_parked_and_restored(repo):
     repo.git("commit", "--allow-empty", "-m", "Later")
     repo.restore("T-001")
     assert repo.git("diff", "--stat", repo.git("for-each-ref", "--format=%(refname)", "refs/foldwork")) == ""
+
+
+def test_a_lock_that_a_killed_git_left_is_cleared_but_not_while_git_runs(repo):
+    repo.pick()
+    repo.write({"calc.py": BROKEN_CALC, ".git/index.lock": ""})
+    with subprocess.Popen(["git", "cat-file", "--batch"], cwd=repo.root, stdin=subprocess.PIPE):  # noqa: SIM117
+        with pytest.raises(Refusal, match=r"index\.lock"):
+            repo.loop("requeue")
+    repo.pick()
+    assert repo.files()["calc.py"] == CALC
 
 
 def test_no_hook_of_the_repository_is_run(repo):

@@ -50,7 +50,7 @@ class Night:
         self.rig, self.project = rig, Project(rig.work, rig.home, mode)
         self.plans = defaultdict(deque)
         self.requests = defaultdict(list)
-        rig.model.fallback = self._reply
+        rig.model.fallback = self.reply
 
     def plan(self, id, *replies):
         self.plans[id].extend(replies)
@@ -77,7 +77,7 @@ class Night:
         until(lambda: not self.project.status().loop.running, 300)
         return self.project.status()
 
-    def _reply(self, request):
+    def reply(self, request):
         if not (found := re.match(r"backlog-(T-\d+)", request.session)):
             return say("Done.")
         self.requests[found[1]].append(request)

@@ -10,6 +10,7 @@ from foldwork.backlog.records import Claim, Mode
 from foldwork.backlog.trace import Trace
 from foldwork.backlog.workspaces.base import Workspace
 from foldwork.backlog.workspaces.git import GitWorkspace
+from foldwork.backlog.workspaces.locks import clear_stale_locks
 from foldwork.backlog.workspaces.repository import Repository
 from foldwork.backlog.workspaces.snapshots import SnapshotWorkspace
 from foldwork.errors import Refusal
@@ -57,4 +58,5 @@ class Site:
         """Whoever changes the claim or the project's files holds this. The board stays free meanwhile."""
         self.pool.check_writable()
         with locked(make_private(self.pool.places.private) / "tree.lock"):
+            clear_stale_locks(self.pool.places.root, self.runner)
             yield

@@ -9,6 +9,7 @@ from foldwork.acceptance.trees import ALWAYS_IGNORED, Changes, changes_since
 from foldwork.backlog.records import Claim, Parked, Remark, Verdict
 from foldwork.backlog.trace import Author, Trace
 from foldwork.backlog.workspaces.base import Conflict, Delivered, Inspection, Veto, Workspace, fingerprint, present
+from foldwork.backlog.workspaces.locks import clear_stale_locks
 from foldwork.backlog.workspaces.repository import Commit, Repository
 from foldwork.errors import Refusal
 from foldwork.text import one_line, tr
@@ -33,6 +34,7 @@ class GitWorkspace(Workspace):
     def check(self) -> None:
         """Make a real commit and a ref, neither of which any branch sees."""
         git = self.git
+        clear_stale_locks(self.root, self.runner)
         try:
             folder = Path(git.run("rev-parse", "--absolute-git-dir"))
             if busy := next((folder / name for name in UNFINISHED if (folder / name).exists()), None):
