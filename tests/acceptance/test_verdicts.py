@@ -225,6 +225,12 @@ def test_a_broken_environment_is_not_the_deliverys_fault(tmp_path, command, befo
     assert named in report.blocking[0].reason
 
 
+@pytest.mark.needs("make")
+def test_the_cause_is_quoted_and_not_makes_own_complaint(tmp_path):
+    report = Project(tmp_path, TALLY, {"Makefile": "test:\n\t@echo it needs cgo; false\n"}).write(TIDIED).verify(None)
+    assert report.blocking[0].reason.endswith("It printed: it needs cgo")
+
+
 def test_work_left_undone_is_not_a_broken_environment(tmp_path):
     project = Project(tmp_path, TALLY, {"test_tally.py": ("import tally", "from tally import third")})
     report = project.write(TIDIED).verify()

@@ -19,11 +19,11 @@ VOLATILE = re.compile(r"0x[\da-f]+|[\da-f-]{32,}|\d+:\d\d:\d\d[\d.]*|\d{9,}[\d.]
 
 def old_failures(base: Run, now: Run, changes: Changes) -> dict[Key, Outcome]:
     """For each test that fails now, the test that failed in the same place at the base, if there is one."""
-    before, after = base.following(changes.renames).tests, now.tests
-    renamed = defaultdict[str, dict[Key, Outcome]](dict)
-    for key, test in before.items():
-        for sign in _signs(test) if key not in after else ():
-            renamed[sign][key] = test
+    base = base.following(changes.renames)
+    before, renamed = base.tests, defaultdict[str, dict[Key, Outcome]](dict)
+    for test in base.failed:
+        for sign in _signs(test) if test.key not in now.tests else ():
+            renamed[sign][test.key] = test
     old = {}
     for test in now.failed:
         others = (other for sign in _signs(test) for other in islice(renamed[sign].values(), MAX_LOOKALIKES))

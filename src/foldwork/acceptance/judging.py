@@ -22,6 +22,8 @@ ENVIRONMENT = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 ERROR = re.compile(r"Error: |\berror\b.*: ")
+WRAPPER = re.compile(r"g?make\S*: (\*\*\* \[|Leaving|Entering)|.?ELIFECYCLE|error Command failed")
+"""Lines that only say that something else failed."""
 
 
 def cannot_start(run: Run) -> bool:
@@ -104,6 +106,6 @@ def _by_status(base: Run, now: Run) -> Iterator[Finding]:
 
 def _cause(run: Run) -> str:
     """The line of the output that most likely says what went wrong."""
-    lines = run.output.splitlines()
+    lines = [line for line in run.output.splitlines() if line.strip() and not WRAPPER.match(line)]
     likely = [*filter(ENVIRONMENT.search, lines), *filter(ERROR.search, lines), *lines[-1:]]
     return f"It printed: {one_line(likely[0], 300)}" if likely else "It printed nothing."

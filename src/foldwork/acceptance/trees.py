@@ -66,7 +66,7 @@ class Changes:
 
     @cached_property
     def working_tree(self) -> Tree:
-        return {path: file for path in self.paths if is_present(file := self.root / path)}
+        return {path: file for path in self.paths if (file := self.after(path)) and is_present(file)}
 
     @cached_property
     def base_tree(self) -> Tree:

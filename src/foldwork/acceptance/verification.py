@@ -64,6 +64,7 @@ def verify(
     # Cargo would take another run's build for this one's.
     with locked((builds if any(path.endswith("Cargo.toml") for path in known) else scratch) / "lock"):
         clear(work)
+        work.mkdir(mode=0o700)  # ignored files may be secret
         try:
             found = [*trial.findings(), *_not_copied(extras.left_out, trial.now)]
         finally:

@@ -1,11 +1,15 @@
-"""Writes one JSON line for each test, at once, so that a process that dies loses none."""
+"""Writes one JSON line for each test, at once, so that a process that dies loses none.
+
+What it needs is imported by name, since a test may have mocked it in its module.
+"""
 
 from __future__ import annotations
 
-import json
 import os
 import traceback
-from pathlib import Path
+from io import FileIO
+from json import dumps
+from os import getpid
 from types import TracebackType
 
 REPORTS = os.environ["FOLDWORK_REPORTS"]
@@ -13,8 +17,8 @@ REPORTS = os.environ["FOLDWORK_REPORTS"]
 
 def write(runner: str, file: object, name: str, state: str, failures: object = ()) -> None:
     record = {"runner": runner, "file": str(file), "name": name, "state": state}
-    with Path(REPORTS, f"python-{os.getpid()}.jsonl").open("a") as report:
-        report.write(json.dumps({**record, "failures": failures}) + "\n")
+    with FileIO(f"{REPORTS}/python-{getpid()}.jsonl", "a") as report:
+        report.write(dumps({**record, "failures": failures}).encode() + b"\n")
 
 
 def failure(error: BaseException | None, trace: TracebackType | None) -> dict[str, str]:

@@ -78,8 +78,9 @@ class Finder:
 
 
 def is_users_environment() -> bool:
-    """Whether this environment is older than the run, and so not one that the command made for itself."""
-    return is_inside(os.getcwd(), COPY) and os.path.getmtime(sys.prefix) < os.path.getctime(HERE)
+    """Whether this environment is neither the copy's nor one that the command made for itself."""
+    is_older = os.path.getmtime(sys.prefix) < os.path.getctime(HERE)
+    return is_older and is_inside(os.getcwd(), COPY) and not is_inside(sys.prefix, COPY)
 
 
 def run_hidden_sitecustomize() -> None:

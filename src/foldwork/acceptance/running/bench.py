@@ -22,6 +22,7 @@ from foldwork.errors import Refusal
 from foldwork.shell import Runner
 from foldwork.storage.files import stamp
 
+SLOW_COPY_SECONDS = 20
 OUTPUT_BYTES = 4_000
 MAX_REPORT_BYTES = 500_000_000
 PYTEST_FILES = {
@@ -78,7 +79,10 @@ class Bench:
     def _prepare(self, tree: Tree, is_base: bool) -> None:
         root, copy = self.root, self.copy.root
         clear(self.place)
+        started = time.monotonic()
         plan = self.copy.lay_out(tree, is_base=is_base)
+        if (seconds := time.monotonic() - started) > SLOW_COPY_SECONDS:
+            self.progress(f"  Copying took {seconds:.0f} s. What acceptance.linked_paths lists is not copied.")
         (copy / self.folder).mkdir(parents=True, exist_ok=True)
         self.probing.install(tree, plan.files)
         if copy.is_relative_to(root) and _configures_pytest(root) and not _configures_pytest(copy):

@@ -93,6 +93,8 @@ class Run:
 
     def following(self, renames: Mapping[str, str]) -> "Run":
         """This run, with its files under their new names."""
+        if not renames:
+            return self
         moved = (replace(test, path=renames.get(test.path, test.path)) for test in self.outcomes)
         return replace(self, outcomes=tuple(moved), rewritten=tuple(renames.get(path, path) for path in self.rewritten))
 
