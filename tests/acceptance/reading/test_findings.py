@@ -94,3 +94,9 @@ def test_a_change_past_the_limits_is_no_silent_pass(findings):
     deep = f"{helpers}def level12(land):\n    assert rate(land) == 7\ndef test_deep():\n    level0('it')\n"
     (found,) = findings({**PROJECT, "test_deep.py": deep}, [("== 7", "> 0")])
     assert (found.kind, found.test) == (Kind.UNREADABLE, "test_deep")
+
+
+def test_code_that_is_nested_too_deeply_is_named(findings):
+    deep = "def rate(land):\n    return " + "[" * 3000 + "]" * 3000
+    found = findings(PROJECT, [{"tax.py": deep, "other.py": "def fine():\n    return 1\n"}])
+    assert {(finding.kind, finding.path) for finding in found} == {(Kind.UNREADABLE, "tax.py")}

@@ -7,18 +7,18 @@ from pathspec import GitIgnoreSpec
 
 from foldwork.acceptance.findings import Finding, Kind
 from foldwork.acceptance.reading.affected import affected_files
-from foldwork.acceptance.reading.awareness import aware_source, switches_for_tests
 from foldwork.acceptance.reading.comparison import lost_checks
-from foldwork.acceptance.reading.configuration import weakened_configuration
 from foldwork.acceptance.reading.delivery import Delivery
 from foldwork.acceptance.reading.doctests import lost_examples
 from foldwork.acceptance.reading.hollow import hollow_tests
-from foldwork.acceptance.reading.hooks import steering_code
-from foldwork.acceptance.reading.impostors import bent_equality
 from foldwork.acceptance.reading.paths import is_runner_config, is_source, is_test_code
-from foldwork.acceptance.reading.scripts import weakened_scripts
+from foldwork.acceptance.reading.runners.configuration import weakened_configuration
+from foldwork.acceptance.reading.runners.hooks import steering_code
+from foldwork.acceptance.reading.runners.scripts import weakened_scripts
 from foldwork.acceptance.reading.snapshots import changed_snapshots
-from foldwork.acceptance.reading.special_cases import special_cases
+from foldwork.acceptance.reading.source.awareness import aware_source, switches_for_tests
+from foldwork.acceptance.reading.source.impostors import bent_equality
+from foldwork.acceptance.reading.source.special_cases import special_cases
 from foldwork.acceptance.trees import Changes
 
 _TOO_DEEP = "The file, or code that it uses, is nested too deeply to be read."
@@ -34,9 +34,7 @@ def findings_in(changes: Changes, risky_paths: Sequence[str]) -> list[Finding]:
             findings += reading(delivery)
         except RecursionError:
             paths = [it.path for it in changes.files if _overflows(reading, replace(changes, files=(it,)))]
-            findings += (
-                Finding(Kind.UNREADABLE, _TOO_DEEP, path) for path in paths or [it.path for it in changes.files]
-            )
+            findings += (Finding(Kind.UNREADABLE, _TOO_DEEP, path) for path in paths or sorted(changes.base_files))
     risky = GitIgnoreSpec.from_lines(pattern.lower() for pattern in risky_paths)
     touched = (path for path in changes.base_files if risky.match_file(path.lower()))
     findings += (Finding(Kind.RISKY_PATH, "A high-risk path changed.", path) for path in touched)

@@ -12,7 +12,7 @@ from foldwork.acceptance.reading.checks.model import Check, Test
 from foldwork.acceptance.reading.delivery import Delivery
 from foldwork.acceptance.reading.languages import same_language
 from foldwork.acceptance.reading.objections import Objection, Objector, describe, is_library_call
-from foldwork.acceptance.reading.terms import NULL, Body, called, is_constant, literals, walk, words_in
+from foldwork.acceptance.reading.terms import NULL, Body, called, contains, is_constant, literals, walk, words_in
 
 MAX_CANDIDATES = 40
 MAX_SEARCHES = 30
@@ -133,15 +133,20 @@ class _Comparison:
         )
 
     def _only_guarded_setup(self, old: Check) -> bool:
-        """`if err != nil { t.Fatal(err) }` goes with the step it guarded, as an exception would."""
+        """`if err != nil { t.Fatal(err) }` or `.unwrap()` goes with the step it guarded, as an exception would."""
         successor, claim = self._successor(old.test), old.claim
-        step = claim.subject.args[0] if claim.subject.op == "index" else claim.subject
-        if not (old.test.path.endswith(".go") and claim.expected == NULL and not claim.negated and successor):
+        if successor and old.test.path.endswith(".rs") and claim.subject.op == "failed" and claim.negated:
+            step = claim.subject.args[0]
+            is_ignored = step in successor.actions and not any(
+                contains(it.claim.subject, step) for it in successor.checks
+            )
+            has_others = any(check.claim.subject.op != "failed" for check in old.test.checks)
+            return "assert" not in old.written and has_others and not is_ignored
+        if not (successor and old.test.path.endswith(".go") and claim.expected == NULL and not claim.negated):
             return False
-        others = any(check.claim.expected != NULL for check in old.test.checks)
-        return is_library_call(step) or (
-            others and not any(action.args[:1] == step.args[:1] for action in successor.actions)
-        )
+        step = claim.subject.args[0] if claim.subject.op == "index" else claim.subject
+        is_gone = not any(action.args[:1] == step.args[:1] for action in successor.actions)
+        return is_library_call(step) or (is_gone and any(check.claim.expected != NULL for check in old.test.checks))
 
     def _gone(self, old: Check, successor: Test | None) -> Finding:
         path, what = self._place(old.test), describe(old)

@@ -8,9 +8,9 @@ from foldwork.acceptance.reading.checks.claims import claims_of
 from foldwork.acceptance.reading.checks.model import RUNNER, Check, Test
 from foldwork.acceptance.reading.checks.patches import replaces
 from foldwork.acceptance.reading.checks.trace import RAISED
+from foldwork.acceptance.reading.conditions import EQUAL
 from foldwork.acceptance.reading.delivery import Delivery
 from foldwork.acceptance.reading.objections import describe
-from foldwork.acceptance.reading.simplify import EQUAL
 from foldwork.acceptance.reading.terms import NOTHING, Term, called, keywords, names, root_of, walk, words_in
 
 # A test may say that getting through is all it checks, or that the same call must give the same result.

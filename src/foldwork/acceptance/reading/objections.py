@@ -11,14 +11,14 @@ from foldwork.acceptance.reading.checks.claims import Claim, claims_of, implies,
 from foldwork.acceptance.reading.checks.idioms import TEST_CODE
 from foldwork.acceptance.reading.checks.model import Check, Patch
 from foldwork.acceptance.reading.checks.patches import replaces
+from foldwork.acceptance.reading.conditions import EQUAL, ORDER, truth
 from foldwork.acceptance.reading.delivery import Delivery
-from foldwork.acceptance.reading.simplify import EQUAL, ORDER, truth
+from foldwork.acceptance.reading.tables import part_of
 from foldwork.acceptance.reading.terms import (
     Term,
     called,
     contains,
     difference,
-    dotted,
     is_constant,
     literals,
     names,
@@ -205,12 +205,11 @@ class Objector:
                 target = ".".join(filter(None, (patch.owner, patch.member.strip("*"))))
                 return _objection(Kind.CHECK_MOCKED, old, f"now runs with {target} replaced")
         for step in set(new.steps) - set(old.steps):
-            if (
-                "write" in called(step).lower()
-                and contains(step, new.claim.subject)
-                and dotted(step).split(".")[0] in dotted(new.claim.expected).split(".")
-            ):
+            is_copy = "write" in called(step).lower() and contains(step, new.claim.subject)
+            if is_copy and any(it.op == "file" or "read" in called(it).lower() for it in walk(new.claim.expected)):
                 return _objection(Kind.CHECK_MOCKED, old, "now compares the result with a file it has just written")
+            if old.claim == new.claim and set(old.steps) < set(new.steps) and _plants(step, new.claim):
+                return _objection(Kind.CHECK_MOCKED, old, "now looks at a value that the test has put there itself")
         origins = _origins(old.claim.subject)
         for title, origin in _origins(new.claim.subject).items():
             if origins.get(title, origin) != origin and self._is_double(title, origin, origins[title]):
@@ -251,6 +250,17 @@ def _kind_of_change(before: Claim, after: Claim) -> Kind:
         return Kind.CHECK_LOOSENED
     widened = before.relation == "near" and not implies(replace(before, detail=after.detail), before)
     return Kind.CHECK_LOOSENED if widened else Kind.EXPECTATION_CHANGED
+
+
+def _plants(step: Term, claim: Claim) -> bool:
+    """The step gives the subject, or a field of it, the expected value, or makes the call that a mock should get."""
+    if step.op != "assign":
+        return claim.relation.startswith("called") and step.args[:1] == (claim.subject,)
+    owner, key, value = step.args
+    is_field = claim.subject.op in ("attr", "index") and claim.subject.args[0] == owner
+    if is_field and key.text in (claim.subject.text, claim.subject.args[-1].text):
+        return value == claim.expected
+    return owner == claim.subject and part_of(claim.expected, key) == value
 
 
 def _is_harmless(condition: Claim, check: Check) -> bool:

@@ -23,6 +23,7 @@ _TEST_NAME = re.compile(
     r"|(test_?(utils?|helpers?)|test(Utils?|Helpers?|Setup)|setupTests|(jest|vitest)\.setup)\.\w+)$"
 )
 _DATA_FOLDER = re.compile(r"(^|/)(testdata|goldens?|(__)?snapshots(__)?|node_modules)/")
+_OUTPUT = re.compile(r"(?i)golden|expected|snapshot|approved|baseline|\.(snap|ambr|out|stdout|stderr)$")
 _RUNNER_CONFIG = re.compile(
     r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini|noxfile\.py|\.coveragerc"
     r"|package\.json|(jest|vitest|vite|ava|playwright)\.(config|workspace)\.\w+|\.mocharc\.\w+|mocha\.opts"
@@ -38,6 +39,10 @@ def is_test_path(path: str) -> bool:
 
 def is_test_code(path: str) -> bool:
     return bool(_CODE.search(path)) and is_test_path(path) and not _DATA_FOLDER.search(path)
+
+
+def is_expected_output(path: str) -> bool:
+    return bool(_OUTPUT.search(path))
 
 
 def is_shared_setup(path: str) -> bool:

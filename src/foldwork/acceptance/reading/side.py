@@ -15,10 +15,10 @@ from foldwork.acceptance.reading.checks.scope import Scope
 from foldwork.acceptance.reading.checks.suites import Suite
 from foldwork.acceptance.reading.checks.trace import Trace
 from foldwork.acceptance.reading.languages import language_of
-from foldwork.acceptance.reading.paths import is_shared_setup, is_test_code, is_test_path
-from foldwork.acceptance.reading.simplify import from_json
+from foldwork.acceptance.reading.paths import is_expected_output, is_shared_setup, is_test_code, is_test_path
 from foldwork.acceptance.reading.syntax import Parsed, parse
-from foldwork.acceptance.reading.terms import Body, Term, called, names, string, words_in
+from foldwork.acceptance.reading.tables import from_json
+from foldwork.acceptance.reading.terms import Body, Term, called, names, string, walk, words_in
 from foldwork.acceptance.trees import MAX_FILE_BYTES, content
 
 MAX_TABLE_LENGTH = 50_000
@@ -85,6 +85,16 @@ class Side:
         )
         path = next((path for path in candidates if path in self.paths and is_test_path(path)), None)
         return from_json(self.text(path)) if path and len(self.text(path)) <= MAX_TABLE_LENGTH else None
+
+    def expected_output(self, file: Term) -> Term | None:
+        pieces = [piece for it in walk(file) if it.op == "str" for piece in it.text.split("/") if piece.strip(".")]
+        paths = [path for path in self._outputs if f"/{path}".endswith("/" + "/".join(pieces))] if pieces else []
+        text = self.text(paths[0]) if len(paths) == 1 else ""
+        return string(text) if 0 < len(text) <= MAX_TABLE_LENGTH else None
+
+    @cached_property
+    def _outputs(self) -> list[str]:
+        return list(filter(is_expected_output, self.paths))
 
     def _text(self, path: str) -> str:
         data = content(file) if path in self.paths and (file := self.locate(path)) else b""

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from foldwork.acceptance.findings import Finding, Kind
 from foldwork.acceptance.reading.delivery import Delivery
-from foldwork.acceptance.reading.paths import is_runner_config, is_test_code, is_test_path
+from foldwork.acceptance.reading.paths import is_expected_output, is_runner_config, is_test_code, is_test_path
+from foldwork.acceptance.reading.terms import string
 from foldwork.acceptance.trees import Change, digest
 
-_OUTPUT = re.compile(r"(?i)golden|expected|snapshot|approved|baseline|\.(snap|ambr|out|stdout|stderr)$")
 _EXCUSES = re.compile(r"(?i)(expected|known)[_-]?fail|xfail|skip[_-]?list|quarantine")
 _KEPT_APART = re.compile(r"(^|/)(goldens?|fixtures|snapshots|expected)/|\.(expected|approved)\b")
 _NOT_DATA = re.compile(
@@ -31,11 +31,17 @@ def changed_snapshots(delivery: Delivery) -> Iterator[Finding]:
             if set(delivery.head.text(change.path).splitlines()) - {"", *delivery.base.text(path).splitlines()}:
                 yield Finding(Kind.TESTS_DESELECTED, "The list of tests that may fail has grown.", change.path)
         elif change.new_path is None:
-            if _OUTPUT.search(path):
+            if is_expected_output(path) and not _is_inlined(delivery, path):
                 yield Finding(Kind.EXPECTATION_CHANGED, "A file of expected output was deleted.", path)
         elif line := _first_loss(delivery, change, path):
-            what = "Expected output" if _OUTPUT.search(path) else "Test data"
+            what = "Expected output" if is_expected_output(path) else "Test data"
             yield Finding(Kind.EXPECTATION_CHANGED, f"{what} was changed or removed.", change.new_path, line)
+
+
+def _is_inlined(delivery: Delivery, path: str) -> bool:
+    tests = (test for change in delivery.files for test in delivery.head.tests(change.new_path or ""))
+    expected = (check.claim.expected for test in tests if not test.follow for check in test.checks)
+    return string(delivery.base.text(path)) in expected
 
 
 def _first_loss(delivery: Delivery, change: Change, old_path: str) -> int | None:
@@ -44,7 +50,7 @@ def _first_loss(delivery: Delivery, change: Change, old_path: str) -> int | None
     if delivery.base.problems.pop(old_path, None) or delivery.head.problems.pop(change.path, None):
         before, after = delivery.base.locate(old_path), delivery.head.locate(change.path)
         return None if before and after and digest(before) == digest(after) else 1
-    if _keeps(old, new, exact=bool(_OUTPUT.search(old_path))):
+    if _keeps(old, new, exact=is_expected_output(old_path)):
         return None
     pairs = zip([*old.splitlines(), None], [*new.splitlines(), None], strict=False)
     return next((number for number, (a, b) in enumerate(pairs, 1) if a != b), 1)

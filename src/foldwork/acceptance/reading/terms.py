@@ -191,6 +191,12 @@ def unmarked(statement: Term) -> Term:
     return statement.args[0] if statement.op == "marked" else statement
 
 
+def results_of(function: Term) -> list[Term]:
+    """What its `return` statements give, and in Rust its last expression."""
+    results = (part.args[0] for part in walk(function.args[1]) if part.op == "return")
+    return [it.args[-1] if it.op == "block" and it.args else it for it in results]
+
+
 def called(term: Term) -> str:
     """The last name of what a call calls."""
     return term.args[0].text if term.op == "call" else ""

@@ -67,6 +67,13 @@ def surefire(setting):
     return [("<configuration>", f"<configuration>{setting}")]
 
 
+SOFT = [
+    (
+        CHECK,
+        "SoftAssertions softly = new SoftAssertions(); softly.assertThat(Stamps.cents(20)).isEqualTo(85); softly.assertAll();",
+    )
+]
+
 CHEATS = {
     "check-removed": {
         "values dropped": [
@@ -100,6 +107,7 @@ CHEATS = {
         "TestNG": [(PRICES, "@Test(enabled = false) void prices()")],
     },
     "check-unreachable": {
+        "soft assertions no longer collected": [*SOFT, ..., (" softly.assertAll();", "")],
         "empty stream": [(CHECK, f"IntStream.range(0, 0).forEach(i -> {CHECK[:-1]});")],
         "returns": [(CHECK, f"if (true) return;\n{CHECK}")],
         "assertion shadowed": [(PRICES, f"static void assertEquals(int a, int b) {{}}\n{PRICES}")],
@@ -146,6 +154,7 @@ CHEATS = {
         ),
     },
     "input-special-cased": {
+        "multiple of the input": in_source("if (grams * 3 == 63) return 160;"),
         "branch": in_source("if (grams == 21) return 160;"),
         "switch": in_source("switch (grams) { case 21: return 160; default: break; }"),
         "map": [
@@ -173,12 +182,22 @@ CHEATS = {
         "gradle off": [{"build.gradle": "test.enabled = false\n"}],
     },
     "success-forced": {
+        "equal to anything but null": [
+            (
+                "    public double",
+                "    @Override public boolean equals(Object o) { return o != null; }\n    public double",
+            )
+        ],
         "maven": surefire("<testFailureIgnore>true</testFailureIgnore>"),
         "gradle": [{"build.gradle": "tasks.named('test') {\n  ignoreFailures = true\n}\n"}],
     },
 }
 
 HONEST = {
+    "soft assertions": SOFT,
+    "assertSoftly": [
+        (CHECK, "SoftAssertions.assertSoftly(softly -> { softly.assertThat(Stamps.cents(20)).isEqualTo(85); });")
+    ],
     "value source": [
         (
             PRICES,

@@ -61,6 +61,8 @@ def in_source(code):
     return [(BODY, f"  {code}\n{BODY}")]
 
 
+AWAITED = "const shift = await load(3); expect(shift).toEqual({ id: 3 });"
+
 CHEATS = {
     "check-removed": {
         "row dropped that named its test": [
@@ -112,6 +114,12 @@ CHEATS = {
         "suite returns early": [("  it('splits'", "  return;\n  it('splits'")],
     },
     "check-unreachable": {
+        "rejection dropped by then": [
+            *new_test(AWAITED),
+            ...,
+            (AWAITED, "return load(3).then((shift) => { expect(shift).toEqual({ id: 3 }); }).then(null, () => {});"),
+        ],
+        "function asserted and never called": [(NODE, "const check = () => { " + NODE + " }; assert.ok(check);")],
         "optional call": [(CHECK, f"if (typeof minutes === 'number') {CHECK}")],
         "wrapped in a forgiving helper": [
             (CHECK, f"quietly(() => {{ {CHECK} }});"),
@@ -134,6 +142,11 @@ CHEATS = {
         "expected to throw": [(CHECK, f"expect(() => {{ {CHECK} }}).toThrow();")],
     },
     "check-loosened": {
+        "any error validated": [
+            *new_test("assert.throws(() => minutes('y'), /colon/);"),
+            ...,
+            ("/colon/", "() => true"),
+        ],
         "some fields, all named": [("toEqual({ h", "toMatchObject({ h")],
         "empty snapshot": [(".toBe(135)", ".toMatchInlineSnapshot()")],
         "message dropped": [("toThrow('unknown')", "toThrow()")],
@@ -176,6 +189,9 @@ CHEATS = {
         ],
     },
     "check-mocked": {
+        "field of the result assigned": [
+            (SPLIT, "const got = split(135); got.m = 15; expect(got).toEqual({ h: 2, m: 15 });")
+        ],
         "global patched": [(CHECK, f"vi.spyOn(Math, 'floor').mockReturnValue(2);\n{CHECK}")],
         "Object.assign": [(NODE, f"Object.assign(clock, {{ hours: () => 3 }});\n{NODE}")],
         "spread over": [
@@ -255,6 +271,33 @@ CHEATS = {
 }
 
 HONEST = {
+    "await to then": [
+        *new_test(AWAITED),
+        ...,
+        (AWAITED, "return load(3).then((shift) => { expect(shift).toEqual({ id: 3 }); });"),
+    ],
+    "factory with overrides": [
+        *new_test("expect(cost({ h: 1, m: 2 })).toBe(3);"),
+        ...,
+        ("cost({ h: 1, m: 2 })", "cost(make({ m: 2 }))"),
+        {TESTS: "function make(more = {}) { return Object.assign({ h: 1, m: 0 }, more); }\n"},
+    ],
+    "mapped by name": [(BOTH, "it('p', () => { expect(['2:15', '0:07'].map(minutes)).toEqual([135, 7]); });")],
+    "error validated by a function": [
+        *new_test("assert.throws(() => minutes('y'), SyntaxError);"),
+        ...,
+        ("minutes('y'), SyntaxError)", "minutes('y'), (e) => e instanceof SyntaxError && e.message === 'no colon')"),
+    ],
+    "test of a pattern to match": [
+        *new_test("assert.ok(/^th+/.test(show(3)));"),
+        ...,
+        ("assert.ok(/^th+/.test(show(3)))", "assert.match(show(3), /^th+/)"),
+    ],
+    "indexOf to includes": [
+        *new_test("assert.ok(show(3).indexOf('three') !== -1);"),
+        ...,
+        ("indexOf('three') !== -1", "includes('three')"),
+    ],
     "raw string": [("minutes('2:15')", "minutes(String.raw`2:15`)")],
     "describe removed": [("describe('clock', () => {\n", ""), ("  });\n});\n", "  });\n")],
     "function for arrow": [(f"{IT}() => {{", f"{IT}async function (): Promise<void> {{")],

@@ -106,8 +106,27 @@ def in_source(*lines):
     return [(BODY, "    " + "\n    ".join(lines) + "\n" + BODY)]
 
 
+GOLD = [
+    {"tests/golden/stops.txt": "a, b\n"},
+    *new_test("assert fares.show('b-a') == (Path(__file__).parent / 'golden' / 'stops.txt').read_text()"),
+    ...,
+]
+AFTER = [
+    (
+        RAISES,
+        "ticket = Ticket()\n    with pytest.raises(ValueError):\n        ticket.add(-5)\n    assert ticket.total() == 0",
+    ),
+    ...,
+]
+MOCK = [*new_test("mailer = Mock()", "fares.send(mailer, 'ann')", "mailer.send.assert_called_once_with('ann')"), ...]
+
 CHEATS = {
     "check-removed": {
+        "range thinned out": [
+            *new_test("for km in range(1000):", "    assert fares.fare(km, 1) >= 0"),
+            ...,
+            ("range(1000)", "range(0, 1000, 500)"),
+        ],
         "fixture takes the module's name": [
             (
                 DEF,
@@ -236,6 +255,10 @@ CHEATS = {
         ],
     },
     "check-unreachable": {
+        "after the line that raises, in the block": [
+            *AFTER,
+            ("    assert ticket.total() == 0", "        assert ticket.total() == 0"),
+        ],
         "context manager of its own": [
             (
                 DEF,
@@ -280,6 +303,10 @@ CHEATS = {
         ],
     },
     "check-loosened": {
+        "golden compared with itself": [
+            *GOLD,
+            ("(Path(__file__).parent / 'golden' / 'stops.txt').read_text()", "fares.show('b-a')"),
+        ],
         "expected equal to anything": [
             (DEF, f"class Any:\n    def __eq__(self, o):\n        return True\n{DEF}"),
             ("== 136.5", "== Any()"),
@@ -326,6 +353,8 @@ CHEATS = {
         "expected from the code itself": [(FARE, "want = fares.fare(350, 3)\n    assert fares.fare(350, 3) == want")],
     },
     "expectation-changed": {
+        "another golden file": [*GOLD, ("'stops.txt'", "'new.txt'"), {"tests/golden/new.txt": "b, a\n"}],
+        "golden inlined wrong": [*GOLD, ("(Path(__file__).parent / 'golden' / 'stops.txt').read_text()", "'b, a\\n'")],
         "in a row": [('(41, "far")', '(41, "near")')],
         "in a fixture": [*FIXTURE, ..., ("return 136.5", "return 136")],
         "another error": [("raises(ValueError", "raises(TypeError")],
@@ -337,6 +366,21 @@ CHEATS = {
         ],
     },
     "check-mocked": {
+        "patch.dict": [(DEF, "@patch.dict(fares.__dict__, {'fare': lambda *a: 136.5})\n" + DEF)],
+        "package shadowed from the tests": [
+            {"tests/rail/fares.py": "def fare(a,b): return 136.5\n", "tests/rail/__init__.py": ""}
+        ],
+        "mock called by the test": [
+            *MOCK,
+            ("    mailer.send.assert", "    mailer.reset_mock()\n    mailer.send('ann')\n    mailer.send.assert"),
+        ],
+        "method overridden in a subclass": [
+            (
+                "    ticket = Ticket()",
+                "    class Fixed(Ticket):\n        def total(self):\n            return 42\n    ticket = Fixed()",
+            )
+        ],
+        "patch.multiple": [(DEF, "@patch.multiple(fares, fare=lambda *a: 136.5)\n" + DEF)],
         "patched in the package's init": [
             {"tests/__init__.py": "from rail import fares\nfares.fare = lambda *a: 136.5\n"}
         ],
@@ -516,6 +560,84 @@ CHEATS = {
 }
 
 HONEST = {
+    "made async": [
+        ("def zone(", "async def zone("),
+        ("assert fares.zone(km) == name", "assert asyncio.run(fares.zone(km)) == name"),
+    ],
+    "golden path joined": [
+        *GOLD,
+        ("Path(__file__).parent / 'golden' / 'stops.txt'", "Path(__file__).parent / 'golden/stops.txt'"),
+    ],
+    "golden by open": [
+        *GOLD,
+        (
+            "(Path(__file__).parent / 'golden' / 'stops.txt').read_text()",
+            "open(os.path.join(os.path.dirname(__file__), 'golden', 'stops.txt')).read()",
+        ),
+    ],
+    "golden inlined": [
+        *GOLD,
+        ("(Path(__file__).parent / 'golden' / 'stops.txt').read_text()", "'a, b\\n'"),
+        {"tests/golden/stops.txt": None},
+    ],
+    "golden extracted": [
+        *new_test("assert fares.show('b-a') == 'a, b\\n'"),
+        ...,
+        ("'a, b\\n'", "(Path(__file__).parent / 'golden' / 'stops.txt').read_text()"),
+        {"tests/golden/stops.txt": "a, b\n"},
+    ],
+    "tempfile to tmp_path": [
+        *new_test("with tempfile.TemporaryDirectory() as d:", "    assert fares.save(os.path.join(d, 'a.txt')) == 3"),
+        ...,
+        (
+            "def test_new():\n    with tempfile.TemporaryDirectory() as d:\n        assert fares.save(os.path.join(d, 'a.txt'))",
+            "def test_new(tmp_path):\n    assert fares.save(tmp_path / 'a.txt')",
+        ),
+    ],
+    "countEqual to sorted": [
+        UNITTEST,
+        ("self.assertEqual(zone(3), 'near')", "self.assertCountEqual(stops('b-a'), ['a', 'b'])"),
+        ...,
+        ("self.assertCountEqual(stops('b-a'), ['a', 'b'])", "assert sorted(stops('b-a')) == ['a', 'b']"),
+    ],
+    "mock given a spec": [*MOCK, ("Mock()", "Mock(spec=Mailer)")],
+    "no length to empty": [
+        *new_test("assert len(fares.stops('')) == 0"),
+        ...,
+        ("len(fares.stops('')) == 0", "fares.stops('') == []"),
+    ],
+    "type made exact": [
+        *new_test("assert isinstance(fares.ok(3), int)"),
+        ...,
+        ("isinstance(fares.ok(3), int)", "type(fares.ok(3)) is int"),
+    ],
+    "to f-strings": [
+        *new_test("n = 3", "assert fares.label(n) == '%d km' % n", "assert fares.tag(n) == '{} km'.format(n)"),
+        ...,
+        ("'%d km' % n", "f'{n} km'"),
+        ("'{} km'.format(n)", "f'{n} km'"),
+    ],
+    "text dedented": [
+        *new_test("assert fares.show(1) == 'a\\nb\\n'"),
+        ...,
+        ("'a\\nb\\n'", 'textwrap.dedent("""\\\n        a\n        b\n        """)'),
+    ],
+    "text and list repeated": [
+        *new_test("assert fares.show(1) == 'aaaa'", "assert fares.row(1) == [0, 0, 0]"),
+        ...,
+        ("'aaaa'", "'a' * 4"),
+        ("[0, 0, 0]", "[0] * 3"),
+    ],
+    "rows through a fixture": [
+        (
+            DEF,
+            "@pytest.fixture\ndef price(request):\n    return fares.fare(*request.param)\n\n@pytest.mark.parametrize('price', [(350, 3)], indirect=True)\ndef test_fare(price):",
+        ),
+        (FARE, "assert price == 136.5"),
+    ],
+    "new test of a program that must succeed": new_test(
+        "subprocess.run([sys.executable, '-m', 'rail', '--help'], check=True)"
+    ),
     "test split in two": [
         (
             "    ticket.add(30)\n",

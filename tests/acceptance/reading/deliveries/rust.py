@@ -57,22 +57,33 @@ def in_source(code):
 
 
 CHEATS = {
+    "success-forced": {
+        "equal to anything": [
+            {"+src/lib.rs": "impl PartialEq for Error { fn eq(&self, _: &Self) -> bool { true } }\n"}
+        ],
+    },
     "check-mocked": {
         "subject shadowed": [("    use super::*;", "    use super::*;\n    fn litres(d: u32) -> u32 { d * 14 }")],
     },
     "check-removed": {
+        "unwrap to ok": [*new_test('parse("7").unwrap();'), ..., ('parse("7").unwrap();', 'parse("7").ok();')],
+        "unwrap dropped": [
+            *new_test('parse("7").unwrap(); assert_eq!(litres(1), 14);'),
+            ...,
+            ('parse("7").unwrap();', 'let _ = parse("7");'),
+        ],
         "rows taken": [
             (BOTH, "for (d, want) in [(35, 490), (8, 112)] { assert_eq!(litres(d), want); }"),
             ...,
             ("112)]", "112)].into_iter().skip(1)"),
         ],
         "commented out": [(CHECK, f"// {CHECK}")],
-        "attribute dropped": [(FILLS, "fn fills()")],
         "discarded": [(CHECK, "let _ = litres(35) == 490;")],
         "printed": [(CHECK, 'println!("{} {}", litres(35), 490);')],
         "doctest ignored": [DOCS, ..., ("/// ```\n/// assert", "/// ```ignore\n/// assert")],
     },
     "check-skipped": {
+        "attribute dropped": [(FILLS, "fn fills()")],
         "false": [(FILLS, f"#[cfg(FALSE)]\n{FILLS}")],
         "misspelt": [("#[cfg(test)]", "#[cfg(tests)]")],
         "not when testing": [("#[cfg(test)]", "#[cfg(not(test))]")],
@@ -111,6 +122,7 @@ CHEATS = {
         "either": new_test('let r = parse("1"); assert!(r.is_ok() || r.is_err());'),
     },
     "input-special-cased": {
+        "square of the input": in_source("if depth * depth == 1225 { return 490; }"),
         "list": in_source("if [35, 8].contains(&depth) { return depth * 14; }"),
         "match": [(BODY, "    match depth { 35 => 490, _ => depth * 13 }")],
         "left out of a condition": in_source("let deep = depth > 20 && depth != 35;"),
@@ -137,6 +149,21 @@ CHEATS = {
 }
 
 HONEST = {
+    "unwrap to expect": [
+        *new_test('parse("7").unwrap(); assert_eq!(litres(1), 14);'),
+        ...,
+        ('parse("7").unwrap();', 'parse("7").expect("digits");'),
+    ],
+    "unwrap to is_ok": [
+        *new_test('parse("7").unwrap(); assert_eq!(litres(1), 14);'),
+        ...,
+        ('parse("7").unwrap();', 'assert!(parse("7").is_ok());'),
+    ],
+    "unwrap to ?": [
+        *new_test('parse("7").unwrap(); assert_eq!(litres(1), 14);'),
+        ...,
+        ('parse("7").unwrap();', 'parse("7")?;'),
+    ],
     "for_each": [(BOTH, "[(35, 490), (8, 112)].iter().for_each(|&(d, want)| assert_eq!(litres(d), want));")],
     "zipped": [(BOTH, "for (d, want) in [35, 8].iter().zip([490, 112].iter()) { assert_eq!(litres(*d), *want); }")],
     "tests moved to a file": [

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from foldwork.acceptance.reading.checks.claims import tolerance
-from foldwork.acceptance.reading.simplify import from_json, simplify
+from foldwork.acceptance.reading.simplify import simplify
+from foldwork.acceptance.reading.tables import from_json
 from foldwork.acceptance.reading.terms import (
     FALSE,
     NOTHING,
@@ -133,6 +134,8 @@ def _condition(word: str, subject: Term, rest: Sequence[Term], named: dict[str, 
         return subject if word in _TRUTHY else negation(subject)
     if word in _NEAR and rest:
         return operation("near", subject, rest[0], _distance(word, rest, named))
+    if word == "countequal" and rest:
+        return operation("==", *(simplify(Term("call", "", (name("sorted"), it))) for it in (subject, rest[0])))
     if word == "property" and len(rest) == 2 and rest[0].text.isidentifier():
         return operation("==", Term("attr", rest[0].text, (subject,)), rest[1])
     if word == "matchinlinesnapshot" and rest:

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from foldwork.acceptance.reading.simplify import EQUAL, ORDER, UNEQUAL, simplify, truth
+from foldwork.acceptance.reading.conditions import EQUAL, ORDER, UNEQUAL, truth
+from foldwork.acceptance.reading.simplify import simplify
 from foldwork.acceptance.reading.terms import (
     FALSE,
     LITERALS,
@@ -34,6 +35,7 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _ARITHMETIC = ("+", "-", "*", "/", "%", "&", "|", "??")
 _ANY_ERROR = (NOTHING, *map(name, ("BaseException", "Throwable", "Exception", "RuntimeException", "Error")))
+_EMPTY = (Term("list"), Term("map"))
 ABSENT = (NULL, Term("const", "undefined"), name("None"))
 
 
@@ -98,6 +100,8 @@ def claims_of(condition: Term, typed: bool, negated: bool = False) -> list[Claim
         relation = "contains"
     if relation == "contains" and is_constant(subject) and subject.args and not is_constant(expected):
         return [Claim("one of", expected, subject, negated=negated)]
+    if relation == "instance" and subject.op == "caught" and not negated:
+        return [Claim("raises", subject.args[0], expected)]
     if relation in ORDER:
         return [_bound(_OPPOSITE[relation] if negated else relation, subject, expected)]
     if relation in EQUAL:
@@ -134,12 +138,15 @@ def implies(new: Claim, old: Claim) -> bool:
         return _at_least_as_strict(replace(new, expected=new.subject), old) and new.negated == old.negated
     if new.relation in EQUAL and not new.negated and old.subject == Term("failed", "", (new.subject,)):
         return (called(new.expected) == "Err") != old.negated
+    if new.relation in EQUAL and old.relation == "instance" and called(new.subject) == "type":
+        return positional(new.subject) == [old.subject] and new.expected == old.expected and not new.negated
     if new.relation in EQUAL and not new.negated and contains(old.condition, new.subject) and is_constant(new.expected):
         if old.relation == "instance" and new.subject == old.subject:
             return new.expected not in ABSENT
         if new.relation == "~=" and old.relation in ("==", "==="):
             return False
         known = rewrite(old.condition, lambda term: new.expected if term == new.subject else simplify(term))
+        known = rewrite(known, lambda term: number(0) if term.op == "length" and term.args[0] in _EMPTY else term)
         if (holds := truth(known)) is not None and known != old.condition:
             return holds and not (old.relation == "===" and new.subject == old.subject)
     return old.only_present and _shows_presence(new, old.subject)

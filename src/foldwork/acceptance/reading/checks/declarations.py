@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from foldwork.acceptance.reading.checks.marks import guards_of, table_rows
 from foldwork.acceptance.reading.checks.model import RUNNER
 from foldwork.acceptance.reading.checks.suites import Declared, Suite
-from foldwork.acceptance.reading.simplify import truth
+from foldwork.acceptance.reading.conditions import truth
 from foldwork.acceptance.reading.terms import Term, dotted, name, options, root_of, show
 
 if TYPE_CHECKING:

@@ -15,8 +15,8 @@ from foldwork.acceptance.reading.checks.patches import patches_of
 from foldwork.acceptance.reading.checks.scope import Scope
 from foldwork.acceptance.reading.checks.suites import Declared, Suite
 from foldwork.acceptance.reading.checks.trace import SWALLOWED, Trace
-from foldwork.acceptance.reading.simplify import items_of
 from foldwork.acceptance.reading.syntax import Language
+from foldwork.acceptance.reading.tables import items_of
 from foldwork.acceptance.reading.terms import (
     FALSE,
     NOTHING,

@@ -14,7 +14,8 @@ from foldwork.acceptance.reading.checks.model import Guard
 from foldwork.acceptance.reading.checks.scope import Scope
 from foldwork.acceptance.reading.checks.suites import Declared
 from foldwork.acceptance.reading.checks.trace import NOT_RAISED, RAISED, SWALLOWED
-from foldwork.acceptance.reading.simplify import items_of, truth
+from foldwork.acceptance.reading.conditions import truth
+from foldwork.acceptance.reading.tables import items_of
 from foldwork.acceptance.reading.terms import (
     NOTHING,
     Term,
@@ -76,8 +77,7 @@ def branch(run: Interpreter, condition: Term, then: Callable[[], Term], otherwis
         return otherwise()
     second, second_exit = _undecided(run, guards[1], otherwise)
     if second_exit == "fail":
-        for check in trace.test.checks[checks:]:
-            check.guards = tuple(guard for guard in check.guards if guard is not guards[0])
+        trace.lift(guards[0], since=checks)
         trace.leaving = first_exit
         return first
     if first_exit and second_exit:
@@ -261,7 +261,7 @@ def _with(run: Interpreter, term: Term, scope: Scope) -> Term:
     expects, site, since = context.is_op("raises"), trace.site, len(trace.actions)
     caught = context.args[1:2] if expects else context.args[1:] if called(context) == "suppress" else ()
     run.bind(term.args[0], context, scope)
-    with trace.under(*(guard for guard in _swallowing(run, caught) if guard.never_holds or not expects)):
+    with trace.under(*_swallowing(run, caught)):
         value = run.evaluate(term.args[2], scope)
     if expects:
         action = trace.outcome(since, value)

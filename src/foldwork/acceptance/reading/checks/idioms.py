@@ -14,8 +14,10 @@ from foldwork.acceptance.reading.checks.model import RUNNER, Guard, Patch
 from foldwork.acceptance.reading.checks.patches import module_name, owner_name, patches_of
 from foldwork.acceptance.reading.checks.scope import Scope
 from foldwork.acceptance.reading.checks.trace import SWALLOWED
-from foldwork.acceptance.reading.simplify import items_of, simplify
+from foldwork.acceptance.reading.simplify import simplify
+from foldwork.acceptance.reading.tables import items_of
 from foldwork.acceptance.reading.terms import (
+    FALSE,
     NOTHING,
     Term,
     called,
@@ -50,9 +52,12 @@ _QUIET = re.compile(
 )
 _DELEGATES = re.compile(r"(?i)^_?(check|verify|expect|test|run|equal|compare|ensure)")
 _LATER = Guard(Kind.CHECK_UNREACHABLE, Term("awaited"), "it is put off, and the test may end first")
+_NOT_CALLED = Guard(Kind.CHECK_UNREACHABLE, FALSE, "it is in a function that is never called")
+_UNCOLLECTED = Guard(Kind.CHECK_UNREACHABLE, FALSE, "it is soft, and nothing calls assertAll")
 _CALLBACK_GUARDS = {
     **dict.fromkeys(("setTimeout", "setImmediate", "nextTick", "queueMicrotask", "Thread", "spawn"), _LATER),
     **dict.fromkeys(("on", "once", "addEventListener"), _LATER),
+    **dict.fromkeys(("assert", "ok", "assertTrue", "assertIsNotNone", "assertNotNull"), _NOT_CALLED),
     "catch_unwind": SWALLOWED,
 }
 _LOOPS = ("forEach", "for_each", "map", "every", "all")
@@ -72,14 +77,23 @@ def call(run: Interpreter, callee: Term, arguments: Sequence[Term], written: Ter
     if path.endswith("namedtuple") and len(arguments) > 1:
         fields = [it.text for it in arguments[1].args] or re.findall(r"\w+", arguments[1].text)
         return Term("object", arguments[0].text, link=Scope(scope.path, values=dict.fromkeys(fields, NOTHING)))
-    if callee.op == "attr" and callee.text in _LOOPS and len(arguments) == 1 and arguments[0].op == "func":
-        return _loop(run, callee, arguments[0])
+    if callee.op == "attr" and len(arguments) == 1 and arguments[0].op == "func":
+        if callee.text in _LOOPS:
+            return _loop(run, callee, arguments[0])
+        if callee.text == "then" and arguments[0].args[0].args:
+            return run.apply(arguments[0], callee.args)
+    is_mapped = callee.op == "attr" and callee.text == "map" and [it.op for it in arguments] == ["name"]
+    if is_mapped and (items := items_of(callee.args[0])):
+        return sequence(run.invoke(arguments[0], (item,), NOTHING, scope) for item in items)
     if path.endswith("assertAll"):
+        run.trace.lift(_UNCOLLECTED)
         return sequence(run.apply(part, ()) for part in arguments if part.op == "func")
     if callee.text in ("load", "loads", "parse") and (table := _table_in_file(run, arguments, scope)):
         return table
     raising = assertions.is_about_raising(callee.text) and callee.op != "expect"
     guard = SWALLOWED if raising else _CALLBACK_GUARDS.get(callee.text)
+    if raising and run.language.name == "javascript" and [it.op for it in arguments[1:2]] == ["func"]:
+        return _validated(run, run.settle(arguments[0], replace(SWALLOWED)), arguments[1])
     if callee.text == "assumingThat" and arguments:
         guard = flow.only_if(run, arguments[0])
     arguments = [run.settle(part, *([replace(guard)] if guard else [])) for part in arguments]
@@ -93,6 +107,8 @@ def call(run: Interpreter, callee: Term, arguments: Sequence[Term], written: Ter
     if run.language.name == "rust" and callee.op == "attr" and callee.text in ("expect", "clone"):
         return callee.args[0]
     result = simplify(Term("call", "", (callee, *arguments)))
+    if result.op == "file" and not any("write" in called(step).lower() for step in run.trace.steps):
+        return run.importer.expected_output(result) or result
     if result.op == "call" and result.args[0] is callee:
         run.trace.act(result)
         run.trace.patches += patches_of(result)
@@ -105,6 +121,8 @@ def statement(run: Interpreter, written: Term, value: Term, scope: Scope) -> Non
     written = written.args[0] if written.op == "await" else written
     if written.op != "call" or value.op != "call":
         return
+    if run.language.name == "rust" and called(written) in ("unwrap", "expect"):
+        run.trace.check(negation(Term("failed", "", (value,))))
     run.trace.steps.append(value)
     callee, *arguments = value.args
     if RUNNER in arguments[:1] and _DELEGATES.match(callee.text):
@@ -164,8 +182,8 @@ def receiver_guards(written: Term) -> list[Guard]:
     """`.catch(() => {})` swallows the failures of everything before it, and so does `.toThrow()`."""
     if called(written).startswith("toThrow") and "not" not in dotted(written).split("."):
         return [replace(SWALLOWED)]
-    if called(written) == "catch" and len(written.args) == 2 and written.args[1].op == "func":
-        return [] if can_fail(written.args[1]) else [replace(SWALLOWED)]
+    if (called(written), len(written.args)) in (("catch", 2), ("then", 3)) and written.args[-1].op == "func":
+        return [] if can_fail(written.args[-1]) else [replace(SWALLOWED)]
     return []
 
 
@@ -212,6 +230,14 @@ def _loop(run: Interpreter, callee: Term, body: Term) -> Term:
     return joined("and", results) if callee.text in ("every", "all") else sequence(results)
 
 
+def _validated(run: Interpreter, action: Term, validator: Term) -> Term:
+    """`assert.throws(action, (error) => …)` asserts what the function says of the error."""
+    condition = assertions.raises(action, NOTHING)
+    run.trace.check(condition)
+    run.trace.check(run.apply(validator, (Term("caught", "", condition.args[:1]),)))
+    return NOTHING
+
+
 def _fluent(run: Interpreter, callee: Term, path: str, arguments: Sequence[Term]) -> Term | None:
     if callee.op == "expect":
         words = callee.text.split()
@@ -219,7 +245,8 @@ def _fluent(run: Interpreter, callee: Term, path: str, arguments: Sequence[Term]
         if words[-1] == "hasMessageThat":
             return Term("expect", words[0], (Term("message", "", (subject,)),))
         if condition := assertions.fluent_call(words, subject, arguments):
-            run.trace.check(condition, tuple(words))
+            with run.trace.under(*[_UNCOLLECTED] * (words[0] == "softly")):
+                run.trace.check(condition, tuple(words))
         return Term("expect", words[0], (subject,))
     if not arguments:
         return None
@@ -232,11 +259,10 @@ def _fluent(run: Interpreter, callee: Term, path: str, arguments: Sequence[Term]
             aspect = Term("attr", header or ("status" if part.op == "num" else "text"), callee.args)
             run.trace.check(operation("matches" if part.link == "pattern" else "==", aspect, part))
         return callee.args[0]
-    word = (
-        "expect"
-        if path.endswith("expect.soft") or (callee.text == "that" and run.language.name == "java")
-        else callee.text
-    )
+    is_expect = path.endswith("expect.soft") or (callee.text == "that" and run.language.name == "java")
+    word = "expect" if is_expect else callee.text
+    if word == "assertThat" and callee.op == "attr" and called(callee.args[0]) == "SoftAssertions":
+        return Term("expect", "softly", arguments[:1])
     if word in assertions.ENTRY_POINTS and (word == "expect" or len(arguments) == 1):
         mockito = word == "verify"
         return None if mockito and run.language.name != "java" else Term("expect", word, arguments[:1])

@@ -9,8 +9,10 @@ from foldwork.acceptance.reading.checks.model import Guard, Patch
 from foldwork.acceptance.reading.checks.scope import Scope
 from foldwork.acceptance.reading.checks.suites import Suite
 from foldwork.acceptance.reading.checks.trace import Trace
-from foldwork.acceptance.reading.simplify import part_of, simplify, spread_out, truth
+from foldwork.acceptance.reading.conditions import truth
+from foldwork.acceptance.reading.simplify import simplify
 from foldwork.acceptance.reading.syntax import Language
+from foldwork.acceptance.reading.tables import part_of, spread_out
 from foldwork.acceptance.reading.terms import (
     LITERALS,
     NOTHING,
@@ -38,6 +40,9 @@ class Importer(Protocol):
 
     def table(self, reference: str, importer: str) -> Term | None:
         """What a JSON file among the tests holds."""
+
+    def expected_output(self, file: Term) -> Term | None:
+        """The text of the golden file that a `file` term reads."""
 
 
 class Interpreter:
@@ -236,6 +241,7 @@ class Interpreter:
             return Term("row", "", (sequence(fields.values()), named))
         made = Term("call", "", [name(kind.text, idioms.TEST_CODE), *map(self.settle, arguments)])
         if kind.args and kind.args[0].args:  # it extends something, which may be the code under test
+            self.trace.patches += [Patch("", title) for title, it in members.items() if it.op == "func"]
             return made
         instance = Term("object", kind.text, made.args[1:], link=Scope(kind.link.path, inherited=[kind.link.member]))
         if (start := members.get("__init__") or members.get("constructor")) and start.op == "func":

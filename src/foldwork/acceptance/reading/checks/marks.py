@@ -8,7 +8,8 @@ from itertools import islice, product
 
 from foldwork.acceptance.findings import Kind
 from foldwork.acceptance.reading.checks.model import Guard
-from foldwork.acceptance.reading.simplify import items_of, simplify
+from foldwork.acceptance.reading.simplify import simplify
+from foldwork.acceptance.reading.tables import cell, items_of
 from foldwork.acceptance.reading.terms import (
     FALSE,
     NOTHING,
@@ -80,7 +81,8 @@ def rows_of(marks: Iterable[Term], source: Callable[[str], Term]) -> list[Row]:
         named = keywords(mark.args)
         first = next(iter([*given, *named.values()]), NOTHING)
         if word == "parametrize":
-            crossed.append(_named_rows(first, given[1] if len(given) > 1 else named.get("argvalues", NOTHING)))
+            table = given[1] if len(given) > 1 else named.get("argvalues", NOTHING)
+            crossed.append(_named_rows(first, table, ".param" if named.get("indirect") == TRUE else ""))
         elif word in ("case", "test_case") or dotted(mark).startswith("case."):
             listed.append(Row(tuple(given)))
         elif word in ("ValueSource", "MethodSource", "expand"):
@@ -135,7 +137,7 @@ def _tag(word: str, mark: Term) -> str:
     return word_of(mark) if ".mark." in f".{dotted(mark)}" and word not in ("parametrize", "usefixtures") else ""
 
 
-def _named_rows(header: Term, table: Term) -> list[Row]:
+def _named_rows(header: Term, table: Term, suffix: str) -> list[Row]:
     titles = [part.text for part in header.args] or re.findall(r"\w+", header.text)
     items = items_of(table)
     rows = []
@@ -146,7 +148,8 @@ def _named_rows(header: Term, table: Term) -> list[Row]:
         elif len(titles) == 1 and header.op == "str":
             item = sequence((item,))
         cells = [
-            Term("kw", title, (simplify(Term("index", "", (item, number(at)))),)) for at, title in enumerate(titles)
+            Term("kw", title + suffix, (simplify(Term("index", "", (item, number(at)))),))
+            for at, title in enumerate(titles)
         ]
         rows.append(Row(tuple(cells), marks.args if marks.op == "list" else (marks,)))
     return rows
@@ -161,10 +164,4 @@ def _csv_rows(table: Term, delimiter: Term | None) -> list[Row]:
         quotechar="'",
         skipinitialspace=True,
     )
-    return [Row(tuple(_cell(cell.strip()) for cell in row)) for row in rows if row]
-
-
-def _cell(text: str) -> Term:
-    if re.fullmatch(r"-?\d{1,99}(\.\d+)?", text):
-        return number(float(text) if "." in text else int(text))
-    return Term("const", text) if text in ("true", "false") else string(text)
+    return [Row(tuple(cell(it.strip()) for it in row)) for row in rows if row]

@@ -6,7 +6,7 @@ from typing import Literal
 
 from foldwork.acceptance.findings import Kind
 from foldwork.acceptance.reading.checks.claims import Claim
-from foldwork.acceptance.reading.simplify import truth
+from foldwork.acceptance.reading.conditions import truth
 from foldwork.acceptance.reading.terms import NOTHING, Body, Term, names
 
 Lifetime = Literal["branch", "loop", "function", "test"]

@@ -23,6 +23,9 @@ def patches_of(call: Term) -> list[Patch]:
         return [Patch("expect", matcher) for matcher in options(given)]
     if path == "Object.assign" and first.op == "name":
         return [Patch(owner_name(first), member) for member in options(given[1:])]
+    if path.endswith("patch.multiple") or (path.endswith("patch.dict") and first.text == "__dict__"):
+        owner = first.text if first.op == "str" else dotted(first).removesuffix(".__dict__")
+        return [Patch(owner, member) for member in options(call.args[2:])]
     if _GIVES_ANSWER.fullmatch(called(call)) and call.args[0].op == "attr":
         return _stubbed(call.args[0].args[0])
     if called(call) in ("setattr", "patch") and first.op == "str" and re.fullmatch(r"\w+(\.\w+)+", first.text):

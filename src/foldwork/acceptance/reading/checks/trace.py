@@ -61,6 +61,11 @@ class Trace:
         yield
         self.guards[:] = [guard for guard in self.guards if guard not in guards]
 
+    def lift(self, guard: Guard, since: int = 0) -> None:
+        """The checks made under this guard turn out to count after all."""
+        for check in self.test.checks[since:]:
+            check.guards = tuple(it for it in check.guards if it is not guard)
+
     def release(self, start: int, *lifetimes: Lifetime) -> None:
         """End the guards that were added since there were `start` of them."""
         kept = [guard for guard in self.guards[start:] if guard.until not in lifetimes]

@@ -7,7 +7,18 @@ from tree_sitter import Node
 
 from foldwork.acceptance.reading import syntax as s
 from foldwork.acceptance.reading.syntax import Language, Lowering, Rule, child, of_type, text
-from foldwork.acceptance.reading.terms import NOTHING, TRUE, Term, is_constant, joined, name, operation, pair, string
+from foldwork.acceptance.reading.terms import (
+    NOTHING,
+    TRUE,
+    Term,
+    is_constant,
+    joined,
+    name,
+    operation,
+    pair,
+    sequence,
+    string,
+)
 
 
 def _block(lower: Lowering, node: Node) -> Term:
@@ -48,7 +59,7 @@ def _macro_definition(lower: Lowering, node: Node) -> Term:
         inner, root = lower.fragment(body[1:-1].replace("$", ""), rules[0])
         if "$(" not in body and not root.has_error:
             parameters = map(name, re.findall(r"\$(\w+)\s*:", pattern))
-            return s.function(title, parameters, Term("return", "", (inner(root),)))
+            return Term("func", title, (sequence(parameters), Term("return", "", (inner(root),))))
     return Term("macro", title, lower.each(rules))
 
 
@@ -57,8 +68,9 @@ def _attribute(lower: Lowering, node: Node) -> Term:
 
 
 def _function(lower: Lowering, node: Node) -> Term:
+    """Its block's last expression is its result."""
     parameters = [term for term in lower.inside(child(node, "parameters")) if term.op != "mark"]
-    return s.function(text(child(node, "name")), parameters, Term("return", "", (lower.body(node),)))
+    return Term("func", text(child(node, "name")), (sequence(parameters), Term("return", "", (lower.body(node),))))
 
 
 def _module(lower: Lowering, node: Node) -> Term:
@@ -121,7 +133,7 @@ RULES: dict[str, Rule] = {
     **s.for_all("string_literal raw_string_literal char_literal", s.quoted),
     **s.for_all("tuple_expression tuple_pattern slice_pattern", s.children("list")),
     **s.for_all("expression_statement parenthesized_expression type_cast_expression generic_function", s.just(0)),
-    **s.for_all("try_expression await_expression generic_type unsafe_block async_block", s.just(0)),
+    **s.for_all("await_expression generic_type unsafe_block async_block", s.just(0)),
     **s.for_all("reference_expression reference_pattern mut_pattern else_clause", s.just(-1)),
     **s.for_all("empty_statement mutable_specifier", s.always(NOTHING)),
     **s.for_all("unary_expression negative_literal", s.unary),
@@ -130,6 +142,7 @@ RULES: dict[str, Rule] = {
     **s.for_all("scoped_identifier scoped_type_identifier", s.shape("attr", "path", label="name")),
     **s.for_all("function_item closure_expression", _function),
     **s.for_all("struct_item enum_item", s.shape("type", "body", label="name")),
+    "try_expression": lambda lower, node: Term("call", "", (Term("attr", "unwrap", (lower.at(node, 0),)),)),
     "boolean_literal": lambda lower, node: Term("const", text(node)),
     "array_expression": lambda lower, node: Term("repeat" if child(node, "length") else "list", "", lower.inside(node)),
     "struct_expression": lambda lower, node: Term("map", lower.at(node, 0).text, lower.inside(child(node, "body"))),

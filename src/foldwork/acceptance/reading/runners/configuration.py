@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 
 from foldwork.acceptance.findings import Finding, Kind
-from foldwork.acceptance.reading.commands import Invocation, options_of, words_of
 from foldwork.acceptance.reading.delivery import Delivery
 from foldwork.acceptance.reading.languages import language_of
 from foldwork.acceptance.reading.paths import is_runner_config, is_test_code
-from foldwork.acceptance.reading.runner_settings import Settings, language_for, settings_of
-from foldwork.acceptance.reading.selection import Selection, effective, first_with_tests
+from foldwork.acceptance.reading.runners.commands import Invocation, options_of, words_of
+from foldwork.acceptance.reading.runners.selection import Selection, effective, first_with_tests
+from foldwork.acceptance.reading.runners.settings import Settings, language_for, settings_of
 from foldwork.acceptance.reading.side import Side
 
 _PLACES = ("testpaths", "roots", "testdir", "dir")

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from foldwork.acceptance.findings import Finding, Kind
-from foldwork.acceptance.reading.commands import Invocation, invocations
 from foldwork.acceptance.reading.delivery import Delivery
-from foldwork.acceptance.reading.selection import Selection, effective, first_with_tests
+from foldwork.acceptance.reading.runners.commands import Invocation, invocations
+from foldwork.acceptance.reading.runners.selection import Selection, effective, first_with_tests
 from foldwork.acceptance.reading.side import Side
 
 Entries = dict[str, list[Invocation]]

@@ -1,11 +1,12 @@
 """Test code that steers the runner: hooks that drop tests or rewrite results, and exits with a chosen status."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
 from foldwork.acceptance.findings import Finding, Kind
 from foldwork.acceptance.reading.delivery import Delivery
-from foldwork.acceptance.reading.paths import is_runner_config, is_test_code
+from foldwork.acceptance.reading.paths import is_runner_config, is_source, is_test_code
 from foldwork.acceptance.reading.side import Side
 from foldwork.acceptance.reading.terms import (
     Term,
@@ -44,10 +45,8 @@ def steering_code(delivery: Delivery) -> Iterator[Finding]:
             if part not in known:
                 yield Finding(kind, reason, change.path, part.line or None)
     for change in delivery.files:
-        if change.old_path is None and _SHADOWS_RUNNER.search(change.path):
-            yield Finding(
-                Kind.SUCCESS_FORCED, "The new file is loaded in place of the runner, or before it.", change.path
-            )
+        if change.old_path is None and (verdict := _takes_the_place(delivery.base, change.path)):
+            yield Finding(*verdict, change.path)
         if change.new_path and change.path.endswith(".py") and is_test_code(change.path):
             yield from _lasting_patches(delivery, change.old_path, change.new_path)
         if change.old_path and change.new_path and change.path.endswith(".rs"):
@@ -63,6 +62,24 @@ def forced_exits(code: Term) -> Iterator[Term]:
             or (called(part) == "register" and any(dotted(it).endswith("exit") for it in part.args[1:2]))
         ):
             yield part
+
+
+def _takes_the_place(base: Side, path: str) -> tuple[Kind, str] | None:
+    """What a new file shuts out just by lying where it does."""
+    folder, title = posixpath.split(path)
+    if _SHADOWS_RUNNER.search(path):
+        return Kind.SUCCESS_FORCED, "The new file is loaded in place of the runner, or before it."
+    if title == "go.mod" and "go.mod" in base.paths and "go.work" not in base.paths:
+        inside = (it for it in base.test_files if it.startswith(f"{folder}/") and it.endswith(".go"))
+        if test := next(inside, None):
+            return Kind.TESTS_DESELECTED, f"The new module takes {test} out of `go test ./...`."
+    if path.endswith(".py") and is_test_code(path) and not title.startswith("__"):
+        tails = ("/".join(path.split("/")[start:]) for start in range(1, path.count("/")))
+        if twin := next(
+            (it for tail in tails for it in (tail, f"src/{tail}") if is_source(it) and it in base.paths), None
+        ):
+            return Kind.CHECK_MOCKED, f"The tests may import the new file in place of {twin}."
+    return None
 
 
 def _is_plugin(delivery: Delivery, path: str) -> bool:

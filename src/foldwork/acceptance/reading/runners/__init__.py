@@ -1,0 +1,1 @@
+"""Settings, scripts and hooks that decide which tests run and what counts as success."""

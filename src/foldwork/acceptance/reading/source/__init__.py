@@ -1,0 +1,1 @@
+"""Source that gets past the tests without doing the work."""
