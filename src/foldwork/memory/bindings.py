@@ -83,6 +83,5 @@ def _read(path: Path) -> dict[str, Any] | Problem:
         return Problem(_FILE, fault.lineno, fault.msg)
     except (TypeError, AttributeError):  # JSON of another shape
         pass
-    return Problem(
-        _FILE, 1, tr("not a list of bindings with", "不是绑定列表，或版本不是") + f" schemaVersion {_VERSION}"
-    )
+    reason = tr(f"not a list of bindings with schemaVersion {_VERSION}", f"不是 schemaVersion {_VERSION} 的绑定列表")
+    return Problem(_FILE, 1, reason)

@@ -26,8 +26,17 @@ _TIME_IN_ID = re.compile(r"-(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d)-")
 _COMMENT = re.compile(r"\s+#\s.*")
 _MARKUP = re.compile(r"^\s*(?:#+|[-*>])\s+")
 _CHINESE = {
-    **dict(zip(TYPES, ("决策", "约束", "术语", "问题", "契约", "笔记"), strict=True)),
-    **dict(zip(STATUSES, ("生效", "已否决", "提议", "破坏性", "已取代"), strict=True)),
+    "decision": "决策",
+    "constraint": "约束",
+    "glossary": "术语",
+    "question": "问题",
+    "contract": "契约",
+    "note": "笔记",
+    "active": "生效",
+    "rejected": "已否决",
+    "proposed": "提议",
+    "breaking": "破坏性",
+    "superseded": "已取代",
     "planned": "计划中",
     "paused": "已暂停",
     "done": "已完成",

@@ -37,7 +37,8 @@ class Folder:
         with self._lock:
             outline = [stamp(self.path / NOTES), *(_inode(self.path / name) for name in (ENTRIES, CARDS))]
             is_due = outline != self._outline or (rescan and time.monotonic() - self._scanned > _RESCAN_SECONDS)
-            self._outline, reported = outline, self._watcher.changes() if self._watcher else None
+            reported = self._watcher.changes() if self._watcher else None
+            self._outline = None  # a look that fails has used up its events, so the next one scans
             if reported is None or is_due:
                 if (stamps := self._scan()) != self._stamps:
                     self._stamps = stamps
@@ -46,6 +47,7 @@ class Folder:
                 for name in reported:
                     stamps.pop(name, None)
                 stamps |= _stamps_of({name: self.path / name for name in reported})
+            self._outline = outline
             return self._stamps
 
     def _scan(self) -> Stamps:

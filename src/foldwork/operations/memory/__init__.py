@@ -13,8 +13,6 @@ from foldwork.memory.export import Outcome, Target, export_skills, write_mirrors
 from foldwork.memory.store import Problem, open_store
 from foldwork.operations.base import AnyOperation, Caller, Result, operation
 from foldwork.operations.memory.access import (
-    AnyCase,
-    Line,
     all_problems,
     binding_of,
     check_may_write,
@@ -22,6 +20,7 @@ from foldwork.operations.memory.access import (
     problem_lines,
     store_of,
 )
+from foldwork.operations.memory.arguments import AnyCase, Line
 from foldwork.operations.memory.entries import edit, list_entries, recall, remember, show
 from foldwork.operations.memory.handoffs import handoff, latest_handoff
 from foldwork.operations.memory.modules import binding_line, module

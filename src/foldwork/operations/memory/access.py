@@ -1,56 +1,20 @@
-"""What the memory operations share: a caller's store, module and right to write, and the types of their arguments."""
+"""What the memory operations share: a caller's store, module and right to write, and the export after a change."""
 
 import contextlib
-import re
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
-from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
-
-from foldwork.errors import BadArguments, Refusal
-from foldwork.memory.bindings import BY_PATH, Binding, binding, binding_problems
-from foldwork.memory.entries import MAX_TITLE, PROJECT_LEVEL, module_id
+from foldwork.errors import Refusal
+from foldwork.memory.bindings import Binding, binding, binding_problems
 from foldwork.memory.export import export_skills, write_mirrors
 from foldwork.memory.handoffs import handoff_problems
 from foldwork.memory.store import Problem, Store, open_store
 from foldwork.operations.base import Caller
 from foldwork.project import checkout_root
 from foldwork.settings.memory import MemorySettings
-from foldwork.storage.frontmatter import split_list, trimmed
-from foldwork.text import tr, well_formed
+from foldwork.text import tr
 
-MAX_BODY, MAX_PARAGRAPH, MAX_WORDS = 20_000, 4000, 64
-_MODULE_ID = re.compile(r"\w[\w.-]{0,63}")
 _MOST_PROBLEMS = 5
 _EXPORTED_AT_ONCE = 500
-
-
-def _storable(value: Any) -> Any:
-    return well_formed(value).replace("\0", "\\0") if isinstance(value, str) else value
-
-
-def _words(value: Any) -> Any:
-    """Takes `"a, b"` for `["a", "b"]`."""
-    items = [value] if isinstance(value, str) else value
-    if not isinstance(items, list | tuple):
-        return value
-    return [word for item in items for word in split_list(" ".join(_storable(str(item)).split()))]
-
-
-def _filled(text: str) -> str:
-    if not text:
-        raise ValueError("must not be empty")
-    return text
-
-
-AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-_STORABLE = BeforeValidator(_storable)
-Line = Annotated[str, Field(max_length=MAX_TITLE), _STORABLE, AfterValidator(lambda text: " ".join(text.split()))]
-Title = Annotated[Line, AfterValidator(_filled)]
-Paragraph = Annotated[str, Field(max_length=MAX_PARAGRAPH), _STORABLE, AfterValidator(trimmed)]
-Body = Annotated[str, Field(max_length=MAX_BODY), _STORABLE, AfterValidator(trimmed)]
-Words = Annotated[Sequence[Annotated[str, Field(max_length=300)]], Field(max_length=MAX_WORDS), BeforeValidator(_words)]
 
 
 def store_of(caller: Caller) -> Store:
@@ -114,36 +78,6 @@ def kept_skill() -> str:
     )
 
 
-def new_module_id(store: Store, name: str) -> str:
-    """An id that is about to be written, and may become a file's name."""
-    name = name.strip().lower()
-    if name in store.modules or (_MODULE_ID.fullmatch(name) and name not in (PROJECT_LEVEL, BY_PATH, "readme")):
-        return name
-    raise BadArguments(
-        tr(
-            f"{name!r} cannot name a module. Use up to 64 letters, digits and . _ -",
-            f"{name!r} 不能作为模块 id。请使用最多 64 个字母、数字或 . _ -",
-        )
-    )
-
-
-def module_for_entry(store: Store, name: str) -> str | None:
-    return module_id(name) and new_module_id(store, name)
-
-
-def project_path(caller: Caller, path: str) -> str:
-    """A scope or a module's folder, from the project's root. One that leads outside it is refused."""
-    path = path.replace("\\", "/")
-    for root in (checkout_root(caller.cwd), caller.project):
-        if Path(path).is_relative_to(root):
-            path = Path(path).relative_to(root).as_posix()
-    parts = Path(path).parts
-    # As in .gitignore, a leading slash may stand for the project's root.
-    if ".." in parts or (Path(path).is_absolute() and not caller.project.joinpath(*parts[1:2]).exists()):
-        raise BadArguments(tr(f"{path} is outside the project.", f"{path} 不在项目内。"))
-    return path
-
-
 def all_problems(store: Store) -> list[Problem]:
     """With those that are too slow to look for at every step."""
     return [*store.problems(), *binding_problems(store), *handoff_problems(store)]
@@ -152,7 +86,6 @@ def all_problems(store: Store) -> list[Problem]:
 def problem_lines(problems: Sequence[Problem], most: int = _MOST_PROBLEMS) -> list[str]:
     lines = [tr("Cannot use ", "无法使用 ") + str(problem) for problem in problems[:most]]
     if more := len(problems[most:]):
-        lines.append(
-            tr(f"{more} more: see `foldwork memory status`.", f"另有 {more} 个：见 `foldwork memory status`。")
-        )
+        english = f"Cannot use {more} more files: see `foldwork memory status`."
+        lines.append(tr(english, f"另有 {more} 个文件无法使用：见 `foldwork memory status`。"))
     return lines

@@ -13,7 +13,8 @@ from foldwork.memory.folder import NOTES, STORE
 from foldwork.memory.index import Filter
 from foldwork.memory.store import Problem, Store
 from foldwork.operations.base import Caller, Result, operation
-from foldwork.operations.memory.access import (
+from foldwork.operations.memory.access import binding_of, changing, problem_lines, store_of
+from foldwork.operations.memory.arguments import (
     MAX_BODY,
     AnyCase,
     Body,
@@ -21,12 +22,8 @@ from foldwork.operations.memory.access import (
     Paragraph,
     Title,
     Words,
-    binding_of,
-    changing,
     module_for_entry,
-    problem_lines,
     project_path,
-    store_of,
 )
 from foldwork.storage.frontmatter import Value
 from foldwork.text import fence, tr

@@ -16,7 +16,8 @@ from foldwork.memory.handoffs import Handoff, carries_over
 from foldwork.memory.index import Filter
 from foldwork.memory.store import Store
 from foldwork.operations.base import Caller, Result, Said, Session, operation
-from foldwork.operations.memory.access import Paragraph, binding_of, check_may_write, may_write, store_of
+from foldwork.operations.memory.access import binding_of, check_may_write, may_write, store_of
+from foldwork.operations.memory.arguments import Paragraph
 from foldwork.project import checkout_root
 from foldwork.text import language, one_line, tr
 from foldwork.transcript import USER, Call

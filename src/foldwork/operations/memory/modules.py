@@ -14,20 +14,8 @@ from foldwork.memory.entries import PROJECT_LEVEL
 from foldwork.memory.modules import Module, ModuleStatus
 from foldwork.memory.store import Problem, Store
 from foldwork.operations.base import Caller, Result, Said, operation
-from foldwork.operations.memory.access import (
-    AnyCase,
-    Line,
-    Paragraph,
-    Words,
-    binding_of,
-    changing,
-    check_may_write,
-    may_write,
-    new_module_id,
-    problem_lines,
-    project_path,
-    store_of,
-)
+from foldwork.operations.memory.access import binding_of, changing, check_may_write, may_write, problem_lines, store_of
+from foldwork.operations.memory.arguments import AnyCase, Line, Paragraph, Words, new_module_id, project_path
 from foldwork.project import checkout_root
 from foldwork.storage.files import inside
 from foldwork.storage.frontmatter import Value
