@@ -3,7 +3,7 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
-from web.browsing import button, row, serving
+from web.browsing import button, region, row, serving
 
 pytestmark = pytest.mark.needs("chromium")
 
@@ -20,10 +20,10 @@ def test_the_demo_opens_on_its_session_with_memory_and_a_backlog(browser, tmp_pa
             expect(tab.locator(".fw-chart .fw-mark").first).to_be_visible()
             expect(row(tab, "Rules for a file")).to_contain_text("Change comments only")
             button(tab, "Memory").click()
-            expect(row(tab, "Change comments only")).to_be_visible()
+            expect(row(region(tab, "Entries"), "Change comments only")).to_be_visible()
             button(tab, "Backlog").click()
             row(tab, "Ignore comment lines").click()
-            expect(tab.get_by_role("region", name="Findings")).to_contain_text("test_words.py")
+            expect(region(tab, "Findings")).to_contain_text("test_words.py")
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 0
     assert not list(scratch.iterdir())

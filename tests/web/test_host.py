@@ -1,6 +1,8 @@
 """Living in the host's page: its cookie, its connections, its themes and languages, and failures of ours."""
 
 import contextlib
+import contextvars
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -10,8 +12,11 @@ from foldwork.dsh import launch
 from foldwork.dsh.host import Host
 from foldwork.dsh.profile import Profile
 from foldwork.dsh.scripted import ANY_SESSION, call, say
+from foldwork.dsh.views.translating import finding_title
 from foldwork.operations import memory
 from foldwork.settings.file import config_path
+from foldwork.settings.kinds import Kind
+from foldwork.text import language
 from web.browsing import button, row, web_ui
 
 pytestmark = pytest.mark.needs("chromium")
@@ -104,6 +109,21 @@ def test_a_notice_shows_without_the_task_bar_until_mended_or_dismissed(ui):
     expect(ui.dock).to_contain_text("keep_recent_steps")
     button(ui.dock, "Dismiss").click()
     expect(ui.dock).to_have_count(0)
+
+
+def test_faults_are_worded_in_chinese_and_a_mended_file_leaves_the_dock(ui):
+    file = ui.work / ".dsh/project/entries/note/a.md"
+    file.parent.mkdir(parents=True)
+    file.write_text("A\n<<<<<<< HEAD\n")
+    ui.turn()
+    assert "a.md:2: 存在合并冲突标记" in ui.texts("dock", language="zh")
+    file.write_text("A\n")
+    assert "a.md" not in ui.texts("dock")
+    adding = {"name": "memory.remember", "fields": {"type": "note", "title": " ", "body": "字" * 20_001}}
+    assert not re.search("[a-z]+ [a-z]+", ui.ask("tab", language="zh", action=adding)["failure"])
+    chinese = contextvars.Context()
+    chinese.run(language.set, "zh")
+    assert [kind for kind in Kind if chinese.run(finding_title, kind).isascii()] == []
 
 
 def test_a_session_that_is_not_running_is_read_from_its_log(ui):

@@ -1,9 +1,12 @@
 import re
 
 import pytest
+from memory.helpers import put_many
 from playwright.sync_api import expect
+from rig import until
 
 from foldwork.operations import memory
+from foldwork.project import project_home
 from web.browsing import MARKUP, button, region, row
 
 pytestmark = pytest.mark.needs("chromium")
@@ -57,6 +60,13 @@ def test_a_form_outlasts_polling_and_cannot_overwrite_a_newer_change(ui):
     expect(ui.dialog.get_by_role("status")).to_contain_text("has changed since you opened it")
     expect(body).to_have_value("half a thought")
     assert entries(ui)["Changed elsewhere"].body == "Theirs"
+
+
+def test_the_index_is_built_once_the_session_is_looked_at_and_before_its_view_is(ui):
+    ui.turn()
+    put_many(ui.work, 150)
+    ui.ask("dock")
+    assert until(lambda: list(project_home(ui.home, ui.work).glob("*.sqlite")))
 
 
 def test_opening_a_module_starts_a_session_beside_this_one(ui):
@@ -116,3 +126,6 @@ def test_search_filters_pages_and_what_stands_beside_them(ui):
     memory.handoff(ui.caller, "Migrate the orders")
     expect(region(tab, "Latest handoff")).to_contain_text("Migrate the orders")
     assert tab.bounding_box()["y"] == place
+    button(tab, "Context").click()
+    expect(tab.locator(".fw-figures")).to_be_visible()
+    assert tab.bounding_box()["y"] >= top

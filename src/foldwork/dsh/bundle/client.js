@@ -122,6 +122,8 @@ window.__ModuleLoader__.load({
     const reveal = (element) => element && queueMicrotask(() => // once its dialog is open
       (element.querySelector('mark') ?? element).scrollIntoView({ block: 'center' }))
 
+    const toTop = (view) => view?.closest('.fw').scrollIntoView()
+
     function draw(node, link) {
       if (!Array.isArray(node)) return node
       const [tag, { go, act, filter, ...props }, ...children] = node
@@ -130,6 +132,7 @@ window.__ModuleLoader__.load({
         return h('p', { className: failed ? 'fw-outcome fw-failed' : 'fw-outcome', role: 'status' }, text)
       }
       if (props['aria-current'] === true) props.ref = reveal
+      if (props.className === 'fw-view') props.ref = toTop
       if (tag === 'form' && act) {
         props.onInput = () => link.edited()
         props.onSubmit = (event) => {

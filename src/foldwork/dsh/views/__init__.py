@@ -1,5 +1,6 @@
 """The Web UI. A view is a function from a `Page` to an element tree, which `bundle/client.js` draws."""
 
+import threading
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -12,6 +13,8 @@ from foldwork.text import language
 
 if TYPE_CHECKING:
     from foldwork.dsh.engine import Engine
+
+_prepared: set[str] = set()
 
 
 class Asked(BaseModel):
@@ -30,6 +33,15 @@ def answer(engine: "Engine", asked: Any, session: HostSession | str | None = Non
     page = Page(engine, found, request.state, request.turn)
     if request.action:
         return {"said": perform(page, request.action)}
+    if found and found.id not in _prepared:
+        _prepared.add(found.id)
+        threading.Thread(target=_prepare, args=(engine, found), daemon=True).start()
     tree = import_module(f"{__name__}.{request.view}").draw(page)
     # What a finished turn has folded cannot change, and a long chat has many of them.
     return {"tree": tree, "live": request.view != "turn" or "fold" in request.state or found is None}
+
+
+def _prepare(engine: "Engine", session: HostSession) -> None:
+    """Draw the tab's views once, unseen, so that their indexes are built before anyone opens them."""
+    for view in ("context", "memory", "backlog"):
+        import_module(f"{__name__}.tab").draw(Page(engine, session, {"view": view}))

@@ -1,5 +1,7 @@
 """The Context view: what folding saved, the folds, search over the history, and what we told the model."""
 
+import re
+
 from foldwork.dsh.views.chart import chart, legend
 from foldwork.dsh.views.elements import Child, Element, el, group
 from foldwork.dsh.views.fold import fold_dialog, opening, seen_now, steps_of
@@ -30,6 +32,8 @@ from foldwork.text import estimate_tokens, one_line, tr
 from foldwork.transcript import Message
 
 ROWS, MOST_HITS = 10, 100
+_QUOTED = re.compile(r"\A.*?\n(`{3,})[^\n]*\n(.*?)\n\1.*", re.DOTALL)
+"""What a note quotes tells it from the others; the words around that are always the same."""
 
 
 def draw(page: Page) -> Element:
@@ -173,7 +177,7 @@ def _notes(page: Page, history: History) -> Element:
     def row(note: Message) -> Element:
         heading = (
             el("span.whole", topics.get(note.data["topic"], note.data["topic"])),
-            el("span.name.muted", one_line(note.text, 160)),
+            el("span.name.muted", one_line(_QUOTED.sub(r"\2", note.text), 160)),
             note not in visible and tag(tr("folded", "已折叠")),
             el("span.muted.wide", tr(f"turn {note.turn}", f"第 {note.turn} 轮")),
             el("span.muted.size", f"{short(note.tokens)} tokens"),

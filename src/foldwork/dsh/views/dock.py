@@ -1,21 +1,18 @@
 """Above the composer: what the user must be told and, if switched on, the session's tasks."""
 
-import os
-import zlib
 from collections import Counter
 from typing import Literal
 
 from foldwork.dsh.views.elements import Element, el, group
 from foldwork.dsh.views.fold import fold_dialog, holds, opening
+from foldwork.dsh.views.notices import notices
 from foldwork.dsh.views.page import Page
-from foldwork.dsh.views.translating import notice
-from foldwork.dsh.views.widgets import button, facts, icon, muted, short
+from foldwork.dsh.views.widgets import facts, icon, muted, short
 from foldwork.folding.history import History
 from foldwork.folding.tasks import Task
-from foldwork.settings.file import BadSettings, config_path, load_settings
 from foldwork.text import tr
 
-CLOSED_TASKS_SHOWN, MAX_DISMISSED = 3, 500
+CLOSED_TASKS_SHOWN = 3
 Stage = Literal["open", "closing", "folded", "ended"]
 
 
@@ -25,41 +22,13 @@ def draw(page: Page) -> Element | None:
     return group(told, tasks) if told or tasks else None
 
 
-def notices(page: Page) -> Element | None:
-    """Newest first, less those that the user has dismissed. Another engine's are others, even if they read alike."""
-    marks = {f"{zlib.crc32(ascii((os.getpid(), text)).encode()):x}": text for text in _told(page)}
-    dismissed = page["dismissed"].split()
-    new = {mark: text for mark, text in marks.items() if mark not in dismissed}
-    if not new:
-        return None
-    dismiss = {"dismissed": " ".join([*dismissed[-MAX_DISMISSED:], *new])}
-    return el(
-        ".panel.notices",
-        el("b", "foldwork"),
-        el("ul", [el("li", notice(text)) for text in reversed(new.values())], role="alert", tabIndex=0),
-        button(icon("close"), "plain", go=dismiss, aria_label=tr("Dismiss", "忽略")),
-    )
-
-
-def _told(page: Page) -> list[str]:
-    """To all sessions and to this one. A fault in the settings is looked up afresh, so that it goes once mended."""
-    home, concerning = page.engine.home, (None, page.session and page.session.id)
-    file = str(config_path(home))
-    told = [text for session, text in list(page.engine.notices) if session in concerning and file not in text]
-    try:
-        load_settings(home, page.caller.project if page.session else None)
-    except BadSettings as bad:
-        told.append(str(bad))
-    return told
-
-
 def _task_bar(page: Page) -> Element | None:
     with page.history() as history:
         names, stages = history.tasks.open_names(), _stages(page, history)
         if not names and not stages:
             return None
         counts = Counter(["open"] * len(names) + list(stages.values()))
-        summary = facts(*(f"{counts[stage]} {word}" for stage, word in _words().items() if counts[stage]))
+        summary = facts(*(f"{counts[stage]} {tr('', '个')}{word}" for stage, word in _words().items() if counts[stage]))
         is_collapsed = page["collapsed"] == "yes" if page["collapsed"] else not names
         header = el(
             "button.dock-header",

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from foldwork.backlog.records import Delivery, Remark
 from foldwork.dsh.views.elements import Child, Element, action, el
 from foldwork.dsh.views.page import Page
-from foldwork.dsh.views.translating import finding
+from foldwork.dsh.views.translating import finding_title
 from foldwork.dsh.views.widgets import (
     OUTCOME,
     Tone,
@@ -33,12 +33,11 @@ from foldwork.text import tr
 
 CLOSED = {"item": "", "diff": "", "findings": ""}
 FINDINGS, DIFF_LINES = 10, 300
-WEIGHT_TONES: dict[str, Tone] = {"fail": "bad", "review": "warn"}
-PRIORITY_TONES: dict[str, Tone] = {"P0": "bad", "P1": "warn"}
+TONES: dict[str, Tone] = {"P0": "bad", "P1": "warn", "fail": "bad", "review": "warn", "pass": "good"}
 
 
 def priority_tag(card: Card) -> Element | None:
-    return tag(card.priority, PRIORITY_TONES.get(card.priority, "")) if card.priority else None
+    return tag(card.priority, TONES.get(card.priority, "")) if card.priority else None
 
 
 def item_dialog(page: Page) -> Element:
@@ -108,13 +107,12 @@ def _decisions(detail: Detail) -> Child:
     return None
 
 
-def _delivery(page: Page, delivery: Delivery) -> Child:
-    verdicts: dict[str, tuple[str, Tone]] = {
-        "pass": (tr("pass", "通过"), "good"),
-        "review": (tr("review", "需复核"), "warn"),
-        "fail": (tr("fail", "未通过"), "bad"),
-    }
+def _verdict(verdict: str) -> Element:
+    chinese = {"pass": "通过", "review": "需复核", "fail": "未通过"}
+    return tag(tr(verdict, chinese.get(verdict, verdict)), TONES.get(verdict, ""))
 
+
+def _delivery(page: Page, delivery: Delivery) -> Child:
     def counts(tests: dict[str, int] | None) -> str:
         english, chinese = (
             "{passed:,} passed, {failed:,} failed, {skipped:,} skipped",
@@ -132,7 +130,7 @@ def _delivery(page: Page, delivery: Delivery) -> Child:
         tr("Parked at", "搁置于"): el("code", delivery.parked.place) if delivery.parked else None,
     }
     output = disclosure(page, "output", muted(tr("Test output", "测试输出")), lambda: verbatim(delivery.output))
-    verdict = el("span.toolbar", muted(moment(delivery.time)), delivery.verdict and tag(*verdicts[delivery.verdict]))
+    verdict = el("span.toolbar", muted(moment(delivery.time)), delivery.verdict and _verdict(delivery.verdict))
     findings = paged(page, "findings", delivery.findings, FINDINGS, _finding)
     return (
         any(summary.values())
@@ -143,9 +141,9 @@ def _delivery(page: Page, delivery: Delivery) -> Child:
 
 
 def _finding(remark: Remark) -> Element:
-    place = facts(remark.path and f"{remark.path}{f':{remark.line}' * bool(remark.line)}", remark.test)
-    text = el("span.prose", finding(remark.kind, remark.reason), place and el("span.muted", f"\n{place}"))
-    return el("li.line", text, tag(remark.kind, WEIGHT_TONES.get(remark.weight, "")))
+    place = remark.path and f"{remark.path}{f':{remark.line}' * bool(remark.line)}"
+    title = el("p.toolbar", el("b", finding_title(remark.kind)), _verdict(remark.weight) if remark.counts else None)
+    return el("li.finding", title, el("p.prose", remark.reason), el("p.muted", facts(place, remark.test, remark.kind)))
 
 
 def _diff(page: Page, diff: str) -> Child:

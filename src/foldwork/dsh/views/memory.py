@@ -1,5 +1,7 @@
 """The Memory view: entries to search and change, and beside them the modules, the brief and the handoff."""
 
+from collections.abc import Iterable
+
 from foldwork.dsh.views.elements import Changes, Child, Element, action, el, group
 from foldwork.dsh.views.page import Page
 from foldwork.dsh.views.widgets import (
@@ -27,7 +29,8 @@ from foldwork.dsh.views.widgets import (
     window,
 )
 from foldwork.errors import Refusal
-from foldwork.memory.entries import MAX_TITLE, PROJECT_LEVEL, Entry
+from foldwork.memory.entries import MAX_TITLE, PROJECT_LEVEL, STATUSES, TYPES, Entry, named
+from foldwork.memory.folder import STORE
 from foldwork.memory.handoffs import Handoff
 from foldwork.operations import memory
 from foldwork.operations.memory.access import problem_lines
@@ -66,25 +69,8 @@ def draw(page: Page) -> Element:
     )
 
 
-def _types() -> dict[str, str]:
-    return {
-        "decision": tr("Decision", "决策"),
-        "constraint": tr("Constraint", "约束"),
-        "glossary": tr("Glossary", "术语"),
-        "question": tr("Question", "问题"),
-        "contract": tr("Contract", "契约"),
-        "note": tr("Note", "笔记"),
-    }
-
-
-def _statuses() -> dict[str, str]:
-    return {
-        "active": tr("Active", "生效"),
-        "proposed": tr("Proposed", "提议"),
-        "rejected": tr("Rejected", "已否决"),
-        "breaking": tr("Breaking", "破坏性"),
-        "superseded": tr("Superseded", "已取代"),
-    }
+def _choices(words: Iterable[str]) -> dict[str, str]:
+    return {word: named(word).capitalize() for word in words}
 
 
 def _toolbar(page: Page, modules: dict[str, str]) -> Element:
@@ -95,8 +81,13 @@ def _toolbar(page: Page, modules: dict[str, str]) -> Element:
     return el(
         ".toolbar",
         search_box(page, "query", tr("Search memory", "搜索记忆"), FIRST_PAGE),
-        choice("type", tr("Type", "类型"), tr("All types", "全部类型"), _types()),
-        choice("status", tr("Status", "状态"), tr("Current", "当前"), _statuses() | {"all": tr("All", "全部")}),
+        choice("type", tr("Type", "类型"), tr("All types", "全部类型"), _choices(TYPES)),
+        choice(
+            "status",
+            tr("Status", "状态"),
+            tr("Not superseded", "未被取代"),
+            _choices(STATUSES) | {"all": tr("All statuses", "全部状态")},
+        ),
         len(modules) > 1 and choice("module", tr("Module", "模块"), tr("All modules", "全部模块"), modules),
         page["tags"] and button(f"#{page['tags']} ×", go=untag, aria_label=tr("Clear the tag", "清除标签")),
         button(tr("Add entry", "添加条目"), "primary.last", go=CLOSED | {"editor": "add"}),
@@ -127,9 +118,9 @@ def _entries(page: Page) -> Element:
 
 def _entry(page: Page, entry: Entry) -> Element:
     heading = (
-        el("span.muted.kind", _types()[entry.type]),
-        el("span.name", entry.title),
-        entry.status != "active" and tag(_statuses()[entry.status], TONES.get(entry.status, "")),
+        el("span.muted.kind", named(entry.type).capitalize()),
+        el("span.name.title", entry.title),
+        entry.status != "active" and tag(named(entry.status).capitalize(), TONES.get(entry.status, "")),
         entry.module and tag(entry.module, "info"),
         el("span.muted.whole", moment(entry.updated)),
     )
@@ -142,18 +133,23 @@ def _entry(page: Page, entry: Entry) -> Element:
         tags = [el("button.link", f"#{name}", go={"tags": name, **FIRST_PAGE}) for name in entry.tags]
         about = {
             tr("Tags", "标签"): tags,
-            tr("Files", "文件"): ", ".join(entry.scope),
-            tr("Supersedes", "取代"): ", ".join(entry.supersedes),
-            tr("Superseded by", "取代者"): entry.superseded_by,
-            "ID": entry.id,
+            tr("Governs", "适用于"): ", ".join(entry.scope),
+            tr("Supersedes", "取代"): [_title_of(page, name) for name in entry.supersedes],
+            tr("Superseded by", "取代者"): entry.superseded_by and _title_of(page, entry.superseded_by),
+            tr("Stored in", "存放于"): el("code", f"{STORE}/{entry.path}"),
         }
         buttons = (
             button(tr("Edit", "编辑"), go=editing("edit")),
             entry.status != "superseded" and button(tr("Supersede", "取代"), go=editing("supersede")),
         )
-        return entry.body and el("p.prose", entry.body), definitions(about), el(".toolbar", buttons)
+        return entry.details and el("p.prose", entry.details), definitions(about), el(".toolbar", buttons)
 
     return disclosure(page, entry.path, heading, body)
+
+
+def _title_of(page: Page, name: str) -> Element:
+    found = memory.list_entries(page.caller, query=name, limit=1).entries
+    return el("p", found[0].title if found and found[0].id == name else name, title=name)
 
 
 def _editor(page: Page, modules: dict[str, str], bound: str | None) -> Element:
@@ -178,7 +174,7 @@ def _fields(entry: Entry | None, modules: dict[str, str], module: str | None) ->
     title, body, kind, status = (
         (entry.title, entry.body, entry.type, entry.status) if entry else ("", "", "decision", "active")
     )
-    statuses = {name: label for name, label in _statuses().items() if name != "superseded" or name == status}
+    statuses = _choices(name for name in STATUSES if name != "superseded" or name == status)
     tags, scope = (", ".join(entry.tags), ", ".join(entry.scope)) if entry else ("", "")
     modules = modules | {module: module} if module else modules  # an entry may name a module that has no card
     return (
@@ -186,7 +182,7 @@ def _fields(entry: Entry | None, modules: dict[str, str], module: str | None) ->
         field(tr("Body", "正文"), text_input("body", body, rows=7)),
         el(
             ".fields",
-            field(tr("Type", "类型"), select("type", _types(), kind)),
+            field(tr("Type", "类型"), select("type", _choices(TYPES), kind)),
             field(tr("Status", "状态"), select("status", statuses, status)),
             field(tr("Module", "模块"), select("module", modules, module or PROJECT_LEVEL)),
         ),
@@ -205,14 +201,13 @@ def _break(contract: Break) -> Element:
 
 def _modules(page: Page, cards: Cards) -> Element:
     if not cards.modules:
-        return el("p.muted", tr("None yet. Make one with /module add.", "暂无。可用 /module add 创建。"))
-    stages = {"planned": tr("planned", "计划中"), "paused": tr("paused", "已暂停"), "done": tr("done", "已完成")}
+        return el("p.muted", tr("None yet. Make one with /module add NAME.", "暂无。可用 /module add 名称 创建。"))
 
     def row(card: Card) -> Element:
         count = len(card.breaking)
         heading = (
             el("span.name", card.title),
-            card.status in stages and tag(stages[card.status]),
+            card.status != "active" and tag(named(card.status)),
             card.id == cards.bound and tag(tr("this session", "本会话"), "info"),
             count > 0 and tag(tr(f"{count} breaking", f"{count} 项破坏性"), "bad"),
         )

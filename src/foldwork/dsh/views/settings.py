@@ -8,8 +8,8 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from foldwork.dsh.views.dock import notices
 from foldwork.dsh.views.elements import Element, action, el, group
+from foldwork.dsh.views.notices import notices
 from foldwork.dsh.views.page import Page
 from foldwork.dsh.views.translating import notice
 from foldwork.dsh.views.widgets import alert, form, muted, section, select, text_input
@@ -19,6 +19,8 @@ from foldwork.settings import Settings
 from foldwork.settings.file import BadSettings, config_path, load_settings, stored_settings
 from foldwork.settings.keys import Values, flattened, setting_fields
 from foldwork.text import tr
+
+LANGUAGES = {"en": "English", "zh": "中文"}
 
 
 def draw(page: Page) -> Element:
@@ -106,7 +108,7 @@ def _control(key: str, field: FieldInfo, value: str | bool) -> Element:
         return el("input.switch", name=key, type="checkbox", role="switch", defaultChecked=value, **props)
     kinds = get_args(field.annotation) or (field.annotation,)
     if get_origin(field.annotation) is Literal:
-        return select(key, {choice: choice for choice in kinds}, value, **props)
+        return select(key, {choice: LANGUAGES.get(choice, choice) for choice in kinds}, value, **props)
     if int in kinds or float in kinds:
         limits = {
             name: getattr(rule, name) for rule in field.metadata for name in ("ge", "gt", "le") if hasattr(rule, name)

@@ -33,10 +33,23 @@ _NOTICES = {
     r"(\w+) must be below (\w+)": r"\1 必须小于 \2",
     r"(\w+) must be greater than (\w+)": r"\1 必须大于 \2",
     r"(\w+) must not exceed (\w+)": r"\1 不能超过 \2",
+    r"^Profile (\S+) now has the bundle of (.+)\. Restart its DSH\.": r"配置 \1 已更新为 \2，请重启其 DSH。",
+    r"^The bundle in profile (\S+) could not be renewed: ": r"无法更新配置 \1 中的插件：",
+    "^Memory was not exported: ": "记忆未能导出：",
+    "left alone, since someone else wrote or edited it.*": "由他人编写或修改，未作改动；删除后即可重新生成",
+    r"^(\w+) failed: ": r"\1 出错：",
+    r"(\S+) is no kind of finding\. Use one of: ": r"\1 不是问题的种类。可用的有：",
+    r"(?:String|Value|List) should have at most (\d+) characters?": r"最多 \1 个字符",
+    r"(?:Value|List|Tuple) should have at most (\d+) items? after validation, not \d+": r"最多 \1 项",
+    "String should have at least 1 character|must not be empty|Field required": "不能为空",
+    r" \(given: (.*?)\)(?=;|$)": r"（输入为：\1）",
+    r"Input should be ('.*) or ('[^']*')": r"应为 \1 或 \2",
+    "Input should be a valid boolean.*": "应为 true 或 false",
     "Input should be greater than or equal to": "不能小于",
     "Input should be less than or equal to": "不能大于",
     "Input should be greater than": "必须大于",
-    "Input should be a valid (integer|number).*": "不是有效的数字",
+    "Input should be less than": "必须小于",
+    "Input should be a (valid integer|valid number|finite number).*": "不是有效的数字",
 }
 _KINDS = {
     "check-removed": "检查被删除",
@@ -64,8 +77,10 @@ _KINDS = {
     "broken-environment": "测试环境有问题",
     "inconclusive": "无法得出结论",
     "old-failure": "交付前已失败",
+    "made-flaky": "交付使测试结果不再稳定",
     "flaky": "测试结果不稳定",
     "unknown-runner": "无法识别测试工具",
+    "not-copied": "部分文件未复制到测试目录",
     "not-replayed": "未能重跑原有测试",
 }
 
@@ -80,13 +95,13 @@ def speaker_name(speaker: str) -> str:
 
 
 def notice(text: str) -> str:
-    """Something that the engine has told the user, or a fault in the settings."""
+    """Something that the engine has told the user, or a fault in the settings or in a form."""
     return _translated(text, _NOTICES)
 
 
-def finding(kind: str, reason: str) -> str:
-    """A reason is stored as the worker was given it, so in Chinese it gets a heading."""
-    return tr(reason, f"{_KINDS[kind]}\n{reason}") if kind in _KINDS else reason
+def finding_title(kind: str) -> str:
+    """A reason is stored as the worker was given it, in English, so this says in Chinese what it is about."""
+    return tr(kind.replace("-", " ").capitalize(), _KINDS.get(kind, kind))
 
 
 def _translated(text: str, phrases: Mapping[str, str]) -> str:

@@ -1,0 +1,49 @@
+"""What the engine has to tell the user, for the dock and the settings card."""
+
+import os
+import zlib
+
+from foldwork.dsh.views.elements import Element, el
+from foldwork.dsh.views.page import Page
+from foldwork.dsh.views.translating import notice
+from foldwork.dsh.views.widgets import button, icon
+from foldwork.settings.file import BadSettings, config_path, load_settings
+from foldwork.text import tr
+
+MAX_DISMISSED = 500
+
+
+def notices(page: Page) -> Element | None:
+    """Newest first, less those that the user has dismissed. Another engine's are others, even if they read alike."""
+    marks = {f"{zlib.crc32(ascii((os.getpid(), text)).encode()):x}": text for text in _told(page)}
+    dismissed = page["dismissed"].split()
+    new = {mark: text for mark, text in marks.items() if mark not in dismissed}
+    if not new:
+        return None
+    dismiss = {"dismissed": " ".join([*dismissed[-MAX_DISMISSED:], *new])}
+    return el(
+        ".panel.notices",
+        el("b", "foldwork"),
+        el("ul", [el("li", notice(text)) for text in reversed(new.values())], role="alert", tabIndex=0),
+        button(icon("close"), "plain", go=dismiss, aria_label=tr("Dismiss", "忽略")),
+    )
+
+
+def _told(page: Page) -> list[str]:
+    """To all sessions and to this one. A fault in a file is looked up afresh, so that it goes once mended."""
+    home, concerning = page.engine.home, (None, page.session and page.session.id)
+    file = str(config_path(home))
+    told = [text for session, text in list(page.engine.notices) if session in concerning and file not in text]
+    if unusable := [text for text in told if text.startswith("Cannot use ")]:
+        told = [text for text in told if text not in unusable] + _memory_faults(page)
+    try:
+        load_settings(home, page.caller.project if page.session else None)
+    except BadSettings as bad:
+        told.append(str(bad))
+    return told
+
+
+def _memory_faults(page: Page) -> list[str]:
+    from foldwork.operations.memory.access import all_problems, problem_lines, store_of
+
+    return problem_lines(all_problems(store_of(page.caller)))
