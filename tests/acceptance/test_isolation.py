@@ -103,6 +103,14 @@ def test_each_run_finds_what_it_needs_and_spoils_only_its_own_copy(tmp_path, pla
     )
 
 
+def test_a_submodule_comes_along(tmp_path):
+    (tmp_path / "inner").mkdir()
+    project, inner = Project(tmp_path, TALLY), Project(tmp_path / "inner", {"part": "1"})
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", inner.root, "inner")
+    project.commit()
+    assert project.write(TIDIED).verify(f"grep 1 inner/part && {UNITTEST}").findings == []
+
+
 def test_an_environments_own_programs_run_in_its_copy(tmp_path):
     project = Project(tmp_path, TALLY, {".gitignore": ".venv\n"}).write(TIDIED)
     venv.create(environment := project.root / ".venv", symlinks=True)

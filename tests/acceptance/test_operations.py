@@ -92,6 +92,7 @@ def test_the_caller_decides_what_counts(tmp_path):
         ({"base": "nowhere"}, "nowhere"),
         ({"base": "HEAD", "allow": ["skips"]}, "check-skipped"),
         ({"base": ""}, "base"),
+        ({"base": "x" * 5_000_000}, "4,?000"),
         ({"base": "HEAD", "test_cmd": ""}, "test_cmd"),
         ({"base": "HEAD", "sarif": "absent/out.sarif"}, "absent/out.sarif"),
     ],

@@ -56,7 +56,8 @@ def verify(
         return read.model_copy(update={"outcome": "no-tests", "findings": [missing, *read.findings]})
     root, scratch = changes.root.resolve(), _own_folder(scratch, changes.root)
     builds = _own_folder(builds or scratch / "builds", changes.root)
-    known = changes.working_tree.keys() | changes.base_tree.keys()
+    submodules = {path for path in changes.paths - changes.working_tree.keys() if (root / path / ".git").exists()}
+    known = (changes.paths | changes.base_files.keys()) - submodules
     extras, work = Extras(root, known, terms.linked_paths, command, runner, scratch), scratch / "run"
     bench = Bench(command, folder, terms.timeout, runner, Copy(extras, work / "tree"), work / "own", builds, progress)
     results = RunCache(cache, command, folder, *terms.linked_paths)

@@ -23,9 +23,12 @@ from foldwork.settings.acceptance import AcceptanceSettings
 from foldwork.settings.kinds import kinds_named
 from foldwork.storage.files import make_private
 
-Base = Annotated[str, Field(min_length=1, description="The git revision to compare the working tree with.")]
+Base = Annotated[
+    str, Field(min_length=1, max_length=4_000, description="The git revision to compare the working tree with.")
+]
 Command = Annotated[
-    str | None, Field(min_length=1, description="The shell line that runs the tests. Default: detected.")
+    str | None,
+    Field(min_length=1, max_length=50_000, description="The shell line that runs the tests. Default: detected."),
 ]
 Allow = Annotated[list[str] | None, Field(description="A kind of finding that does not count. May be repeated.")]
 Sarif = Annotated[Path | None, Field(description="Also write the findings to this file, as SARIF.")]

@@ -44,5 +44,5 @@ def kinds_named(names: Iterable[str]) -> list[Kind]:
     """As a person types them: in either case, and perhaps several with commas."""
     words = [name.strip().lower() for listed in names for name in listed.split(",")]
     if unknown := [word for word in words if word not in list(Kind)]:
-        raise ValueError(f"{unknown[0]!r} is no kind of finding. Use one of: {', '.join(Kind)}.")
+        raise ValueError(f"{unknown[0][:80]!r} is no kind of finding. Use one of: {', '.join(Kind)}.")
     return list(map(Kind, words))
