@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from foldwork.memory.entries import IN_FORCE, MAX_TITLE, Entry, EntryType
+from foldwork.memory.entries import IN_FORCE, Entry, EntryType
 from foldwork.memory.folder import NOTES
 from foldwork.memory.index import Filter
 from foldwork.memory.store import Store
@@ -76,7 +76,7 @@ class _Brief:
         self.notes = _Section("Pinned notes", "", sentences, len(sentences))
         self.constraints = self._layer("constraint", None)
         self.own_constraints = self._layer("constraint", module) if module else _nothing()
-        self.breaking = _listing("BREAKING contracts", "breaking contract", store.breaking(module), name_module=True)
+        self.breaking = _listing("BREAKING contracts", "breaking contract", store.breaking(module))
         faults = [f"\n- {one_line(str(problem), 160)}" for problem in store.problems()[:3]]
         self.faults = _Section("Unreadable files", "unreadable file", faults, len(store.problems()))
         others = [f"\n- {one_line(card.heading(), 120)}" for card in store.modules.values() if card.id != module]
@@ -162,13 +162,8 @@ class _Brief:
         return _Section("Your module", "card line", items, len(items))
 
 
-def _listing(
-    heading: str, noun: str, entries: Sequence[Entry], total: int = 0, *, name_module: bool = False
-) -> _Section:
-    items = [
-        f"\n- {entry.module or 'project'}: {one_line(entry.title, MAX_TITLE)}" if name_module else f"\n- {entry.label}"
-        for entry in entries
-    ]
+def _listing(heading: str, noun: str, entries: Sequence[Entry], total: int = 0) -> _Section:
+    items = [f"\n- {entry.warning if entry.status == 'breaking' else entry.label}" for entry in entries]
     details = [f" — {one_line(entry.details, _DETAIL_CHARS)}" if entry.details else "" for entry in entries]
     return _Section(heading, noun, items, total or len(items), details)
 

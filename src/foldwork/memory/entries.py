@@ -68,6 +68,11 @@ class Entry:
         return one_line(self.title, MAX_TITLE) + ("" if self.status == "active" else f" ({named(self.status)})")
 
     @property
+    def warning(self) -> str:
+        """A breaking contract, as those who depend on it are told."""
+        return f"{self.module or tr('project', '项目')}: {one_line(self.title, MAX_TITLE)}"
+
+    @property
     def details(self) -> str:
         """The body, less a first line that only gives the title."""
         return trimmed(self.body.partition("\n")[2]) if _first_line(self.body) == self.title else self.body

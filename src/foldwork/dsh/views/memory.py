@@ -13,7 +13,6 @@ from foldwork.dsh.views.widgets import (
     dialog,
     disclosure,
     empty,
-    facts,
     field,
     form,
     moment,
@@ -34,7 +33,7 @@ from foldwork.memory.folder import STORE
 from foldwork.memory.handoffs import Handoff
 from foldwork.operations import memory
 from foldwork.operations.memory.access import problem_lines
-from foldwork.operations.memory.modules import Break, Card, Cards
+from foldwork.operations.memory.modules import Card, Cards
 from foldwork.text import tr
 
 ENTRIES, SIDE_ROWS = 15, 6
@@ -194,7 +193,7 @@ def _fields(entry: Entry | None, modules: dict[str, str], module: str | None) ->
     )
 
 
-def _break(contract: Break) -> Element:
+def _break(contract: Entry) -> Element:
     where = contract.module or tr("project", "项目")
     return el("li.line", el("span.prose", contract.title), tag(where, "bad"), key=contract.id)
 
@@ -204,7 +203,7 @@ def _modules(page: Page, cards: Cards) -> Element:
         return el("p.muted", tr("None yet. Make one with /module add NAME.", "暂无。可用 /module add 名称 创建。"))
 
     def row(card: Card) -> Element:
-        count = len(card.breaking)
+        count, shown = len(card.breaking), card.breaking[:SIDE_ROWS]
         heading = (
             el("span.name", card.title),
             card.status != "active" and tag(named(card.status)),
@@ -218,7 +217,7 @@ def _modules(page: Page, cards: Cards) -> Element:
             tr("Goal", "目标"): card.goal,
             tr("Contract", "契约"): card.contract,
             tr("Next step", "下一步"): card.next_step,
-            tr("Breaking", "破坏性"): bullets([facts(b.module, b.title) for b in card.breaking[:SIDE_ROWS]]),
+            tr("Breaking", "破坏性"): bullets([b.warning for b in cards.breaking if b.id in shown]),
         }
         return disclosure(page, f"module {card.id}", heading, lambda: definitions({"ID": card.id} | about))
 

@@ -84,7 +84,7 @@ def take_snapshot(caller: Caller, reason: str, next_step: str = "", note: str = 
         session.id if session else _THIS_PROCESS,
         reason,
         module,
-        contracts=[f"{entry.module or 'project'}: {entry.title}" for entry in store.breaking(module)],
+        contracts=[entry.warning for entry in store.breaking(module)],
         questions=_titles(store, "question", module),
         decisions=_titles(store, "decision", module),
     )

@@ -10,7 +10,7 @@ from foldwork.errors import BadArguments, Refusal
 from foldwork.memory import worktrees
 from foldwork.memory.bindings import BY_PATH, bind
 from foldwork.memory.changes import update_card
-from foldwork.memory.entries import PROJECT_LEVEL
+from foldwork.memory.entries import PROJECT_LEVEL, Entry
 from foldwork.memory.modules import Module, ModuleStatus
 from foldwork.memory.store import Problem, Store
 from foldwork.operations.base import Caller, Result, Said, operation
@@ -19,7 +19,7 @@ from foldwork.operations.memory.arguments import AnyCase, Line, Paragraph, Words
 from foldwork.project import checkout_root
 from foldwork.storage.files import inside
 from foldwork.storage.frontmatter import Value
-from foldwork.text import fence, one_line, tr
+from foldwork.text import fence, tr
 
 _MOST_LISTED = 20
 _SYNONYMS = {"use": "bind", "show": "get", "add": "update"}
@@ -31,24 +31,15 @@ Action = Annotated[
 
 
 @dataclass(frozen=True)
-class Break:
-    """A breaking contract."""
-
-    id: str
-    title: str
-    module: str | None
-
-
-@dataclass(frozen=True)
 class Card(Module):
-    breaking: list[Break]
-    """Those that reach this module: its own, the project's, and its dependencies' however indirect."""
+    breaking: list[str]
+    """The ids of the breaking contracts that reach it: its own, the project's and its dependencies'."""
 
 
 @dataclass
 class Cards(Result):
     modules: list[Card]
-    breaking: list[Break]
+    breaking: list[Entry]
     bound: str | None
     bound_by: str
     worktrees: list[Path]
@@ -63,9 +54,7 @@ class Cards(Result):
             lines.append(f"{'*' if card.id == self.bound else '-'} {card.heading()}{warning if card.breaking else ''}")
             lines += [f"{heading}: {text}" for heading, text in card.sections() if self.in_full]
         label = tr("Breaking contract", "破坏性契约")
-        lines += [
-            f"{label} {b.module or 'project'}: {one_line(b.title, 200)} [{b.id}]" for b in self.breaking[:_MOST_LISTED]
-        ]
+        lines += [f"{label} {entry.warning} [{entry.id}]" for entry in self.breaking[:_MOST_LISTED]]
         if more := len(self.breaking[_MOST_LISTED:]):
             lines.append(tr(f"{more} more have status breaking.", f"另有 {more} 条状态为 breaking。"))
         lines += [f"Worktree: {path}" for path in self.worktrees]
@@ -153,13 +142,12 @@ def binding_line(bound: str | None, by: str) -> str:
 
 
 def _cards(caller: Caller, store: Store, only: Module | None) -> Cards:
-    def breaks(name: str | None) -> list[Break]:
-        return [Break(entry.id, entry.title, entry.module) for entry in store.breaking(name)]
-
     name, bound = only.id if only else None, binding_of(caller, store)
-    cards = [Card(**vars(card), breaking=breaks(card.id)) for card in ([only] if only else store.modules.values())]
+    chosen = [only] if only else store.modules.values()
+    cards = [Card(**vars(card), breaking=[entry.id for entry in store.breaking(card.id)]) for card in chosen]
     trees = [tree.path for tree in worktrees.worktrees_of(store, name)]
-    return Cards(cards, breaks(name), bound.module, bound.by, trees, store.problems(), bool(only), caller.is_agent)
+    breaking = store.breaking(name)
+    return Cards(cards, breaking, bound.module, bound.by, trees, store.problems(), bool(only), caller.is_agent)
 
 
 def _update(caller: Caller, name: str, values: dict[str, Value]) -> Said:
