@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-from interfaces import COLUMNS, Command, each_size
+from interfaces import COLUMNS, Command, Slash, Tool, each_size
 from stopwatch import FOLDWORK, ROUNDS, Table, at_sizes, run
 
 from foldwork.backlog.reports import block
@@ -32,13 +32,14 @@ def title(number):
 
 
 def generate(project, size):
-    """Three priorities, and every fifth item depends on the one before."""
+    """Three priorities. Every fifth item depends on the one before, and every seventh awaits a person."""
     items = [
         {"title": title(n), "priority": f"P{n % 3 + 1}", "acceptance": CRITERION, "deps": [title(n - 1)] * (n % 5 == 0)}
         for n in range(1, size + 1)
     ]
-    for start in range(0, size, 5000):
-        backlog.add_items.invoke(project.caller, {"items": items[start : start + 5000]})
+    for item, status in zip(items[6::7], itertools.cycle(["blocked", "needs decision"])):
+        item["status"] = status
+    backlog.add_items.invoke(project.caller, {"items": items})
 
 
 def generate_for_peer(root, size):
@@ -115,18 +116,26 @@ def use(interface, work):
     interface.do("`cancel`", "backlog cancel", id=other)
 
 
-def run_unattended(project, table):
-    def worker(request):
-        item = re.search(r"T-\d+", request.session)[0]
-        if not request.results:
-            return call(
-                "bash", command=f"echo 'MORE = 1' >> report.py; git commit -qam '{item}: work'", description="Work"
-            )
-        return say(block(NONCE=nonce_in(request.text), TASK=item, RESULT="DONE"))
+def worker(request):
+    """The scripted model: in a worker's session it commits a change and reports it."""
+    if not (item := re.search(r"T-\d+", request.session)):
+        return say("Done.")
+    if not request.results:
+        change = f"echo 'NUMBER = {next(serial)}' > report.py; git commit -qam '{item[0]}: work'"
+        return call("bash", command=change, description="Work")
+    return say(block(NONCE=nonce_in(request.text), TASK=item[0], RESULT="DONE"))
 
-    project.model.fallback = worker
-    Command(project, table).time("`run`, one item, with the host's boot", "backlog run", max=1)
-    assert backlog.list_items.invoke(project.caller, {"status": "passed"}).text().count("Export report") == 1
+
+def run_loop(interface):
+    def passed():
+        return backlog.list_items.invoke(interface.project.caller, {"status": "passed"}).text().count("Export report")
+
+    before, row = passed(), "The loop for one item, once; `run` boots a host"
+    if isinstance(interface, Command):
+        interface.time(row, "backlog run", max=1)
+    else:
+        interface.time(row, "backlog loop", step="start", max=1, wait=True)
+    assert passed() == before + 1
 
 
 if __name__ == "__main__":
@@ -137,13 +146,15 @@ if __name__ == "__main__":
         (project.work / "report.py").write_text("NUMBER = 0\n")
         save_settings(project.home, {"acceptance.test_command": f"{sys.executable} -B -m unittest"})
         project.commit()
+        project.model.fallback = worker
         generate(project, size)
         if PEER:
             compare(project, size, against)
         for interface in project.interfaces(table):
             for _ in range(ROUNDS):
                 use(interface, project.work)
-        run_unattended(project, table)
+            if type(interface) in (Slash, Tool, Command):
+                run_loop(interface)
     table.show()
     if PEER:
         print(f"Against Backlog.md {run(PEER, '--version').output}")

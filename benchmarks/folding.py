@@ -3,10 +3,10 @@
 import itertools
 import random
 import shutil
-import statistics
 import sysconfig
 import time
 from pathlib import Path
+from statistics import mean, median
 
 from interfaces import SESSION, Command, Web, each_size, engine
 from standin import StandIn
@@ -44,25 +44,22 @@ def turns(work, steps, number=0):
         yield f"Request {number}. " * 30, script
 
 
-def grow(project, steps, table):
+def grow(project, steps, note):
     with StandIn(project) as session:
         for prompt, script in turns(project.work, steps):
             session.turn(prompt, script)
-        table.add("Engine's peak, MB", "Figure", peak_megabytes(session.engine))
-    tenth = len(session.steps) // 10
-    for when, some in {"first": session.steps[:tenth], "last": session.steps[-tenth:]}.items():
-        table.add(f"Largest request in the {when} tenth, tokens", "Figure", max(step.pop("tokens") for step in some))
-        planning = statistics.mean(step["edit_context"] for step in some)
-        table.add(f"Planning, archiving and indexing, mean ms a step in the {when} tenth", "Figure", planning)
-        table.add(
-            f"All hooks of all parts, mean ms a step in the {when} tenth",
-            "Figure",
-            statistics.mean(sum(step.values()) for step in some),
-        )
+        tenth = len(session.steps) // 10
+        for when, some in {"first tenth": session.steps[:tenth], "last tenth": session.steps[-tenth:]}.items():
+            note(f"Largest request, tokens, {when}", max(step.tokens for step in some))
+            note(f"Planning, archiving and indexing, ms a step, {when}", mean(step.ms["edit_context"] for step in some))
+            note(f"All hooks of all parts, ms a step, {when}", mean(sum(step.ms.values()) for step in some))
+        session.turn("Look back.", [*(call("fold_recall", query=query) for query in QUERIES), say("Done.")])
+        note("Slowest of the six searches, ms", max(step.ms["tool"] for step in session.steps[-len(QUERIES) - 1 :]))
+        note("The engine's peak, MB", peak_megabytes(session.engine))
     return session.save()
 
 
-def go_on(project, host, table):
+def go_on(project, host, note):
     """The real host resumes the session, with a new engine."""
     asked = [time.perf_counter()]
 
@@ -71,10 +68,9 @@ def go_on(project, host, table):
 
     for prompt, script in turns(project.work, STEPS_IN_THE_HOST, number=1_000_000):
         host.turn(prompt, *map(noting, script))
-    table.add("First step after the host is restarted, ms", "Figure", 1000 * (asked[1] - asked[0]))
-    for before, after in itertools.pairwise(asked[1:]):
-        table.add("A later step in the host, its own work included, ms", "Figure", 1000 * (after - before))
-    table.add("Engine's peak after that restart, MB", "Figure", peak_megabytes(engine()))
+    first, *later = (1000 * (after - before) for before, after in itertools.pairwise(asked))
+    note("First step after a restart of the host, ms", first)
+    note("A later step there, with the host's own work, ms", median(later))
 
 
 def use_tools(host, table):
@@ -85,7 +81,7 @@ def use_tools(host, table):
     for _ in range(5 * ROUNDS):
         tool("List the folds", "list_folds", "tokens")
         for query in QUERIES:
-            tool(f"Search for `{query}`", "fold_recall", f"1: {query}" * (query == FIRST_WORDS), query=query)
+            tool(f"Search for `{query}`", "fold_recall", ", message " * (query == FIRST_WORDS), query=query)
         tool("Index the first fold", "fold_recall", "1. assistant", fold=1)
         tool("Read its first message", "fold_recall", "message 1", fold=1, **{"from": 1})
         tool("Begin a task", "task_begin", "", name="Timing")
@@ -113,16 +109,20 @@ def use_commands(terminal, log):
 if __name__ == "__main__":
     session = Table(at_sizes("steps"), ["Figure"])
     operations = Table(at_sizes("steps, ms"), ["Tool", "Web", "Command", "Its MB"])
+
+    def note(row, value):
+        session.add(row, "Figure", value)
+
     for steps, project in each_size(session, operations):
         for source in Path(sysconfig.get_path("stdlib")).glob("*.py"):
             shutil.copy(source, project.work)
-        (project.work / "first.txt").write_text(f"{FIRST_WORDS}\n")
-        log = grow(project, steps, session)
+        (project.work / "first.txt").write_text(f"{FIRST_WORDS}\n" + "and enough after it to be worth folding\n" * 200)
+        log = grow(project, steps, note)
         with project.host() as host:
-            go_on(project, host, session)
+            go_on(project, host, note)
             use_tools(host, operations)
             use_views(Web(project, operations, host))
-            session.add("Engine's peak after the operations below, MB", "Figure", peak_megabytes(engine()))
+            note("The engine's peak after that restart, MB", peak_megabytes(engine()))
         use_commands(Command(project, operations), log)
     session.show()
     operations.show()

@@ -80,7 +80,7 @@ def take_steps(project, table):
             session.steps.clear()
             session.turn("Go on.", itertools.chain(replies, [say("Done.")]))
             for step in session.steps[timed]:
-                table.add(row, "Tool", step["notes"] + step["deny"])
+                table.add(row, "Tool", step.ms["notes"] + step.ms["deny"])
 
 
 def use(interface, words, entries):
@@ -102,6 +102,7 @@ def use(interface, words, entries):
         interface.time("Status", "memory status")
         interface.time("Brief", "memory brief")
         interface.time("List the modules", "memory module", "part19", action="list")
+        interface.time("Show a module", "memory module", "part1", action="get", id="part1")
     for _ in range(interface.rounds):
         interface.time("Add", "memory add", type="note", title=f"New {next(serial)}")
         interface.time("Edit", "memory edit", id="entry-1", title=f"New {next(serial)}")

@@ -10,7 +10,8 @@ import subprocess
 import sys
 import time
 import uuid
-from collections import defaultdict
+from collections import Counter
+from dataclasses import dataclass, field
 
 import zstandard
 from interfaces import SESSION
@@ -20,13 +21,20 @@ from foldwork.dsh.host import TESTED_HOST
 MODEL = {"provider": "deepseek-official", "model": "deepseek-flash"}
 
 
+@dataclass
+class Step:
+    tokens: int = 0
+    """The size of its request."""
+    ms: Counter = field(default_factory=Counter)
+    """The time in each of the engine's hooks, the pipe included."""
+
+
 class StandIn:
     def __init__(self, project):
         self.project, self.log, self.place = project, [], {"turn": 0}
         self.context = {}
         """The tokens of each message that a model would be sent, by its place in the log."""
         self.steps = []
-        """For each step, the milliseconds spent in each hook, and the request's `tokens`."""
         self._cached, self._unsent, self._ids = set(), [], itertools.count()
 
     def __enter__(self):
@@ -70,7 +78,7 @@ class StandIn:
         self.context[self.append(kind, data, surfaceOp="append", **more)] = _tokens(data.get("message", data))
 
     def _step(self, incoming, reply):
-        self.steps.append(defaultdict(float))
+        self.steps.append(Step())
         self._edit_context("step")
         notes = self._hook("notes", incoming=incoming)
         self.append("step/start", self.place)
@@ -92,7 +100,7 @@ class StandIn:
         self.append("step/end", self.place)
 
     def _usage(self, answer):
-        total = self.steps[-1]["tokens"] = sum(self.context.values())
+        total = self.steps[-1].tokens = sum(self.context.values())
         hit = sum(map(self.context.get, itertools.takewhile(self._cached.__contains__, self.context)))
         self._cached = set(self.context)
         return {"inputTokens": total - hit, "cacheReadTokens": hit, "outputTokens": _tokens(answer)}
@@ -139,7 +147,7 @@ class StandIn:
         start = time.perf_counter()
         self.notify("events", **facts, isSubagent=False, events=self._unsent)
         answer, self._unsent = self._ask(method, session=SESSION, **params), []
-        self.steps[-1][method] += 1000 * (time.perf_counter() - start)
+        self.steps[-1].ms[method] += 1000 * (time.perf_counter() - start)
         return answer
 
     def notify(self, method, **params):
