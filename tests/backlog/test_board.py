@@ -52,6 +52,8 @@ VARIANTS = {
     "bare pipes": lambda text: text.replace("\\|", "|"),
     "no outer pipes": lambda text: re.sub(r"(?m)^\| ?(.*?) ?\|$", r"\1", text),
     "short row": lambda text: text.replace("| T-001 | — |", "| T-001"),
+    "full-width pipes": lambda text: re.sub(r"(?m)^\| T-002.*", lambda row: row[0].replace("|", "｜"), text),
+    "row in a comment": lambda text: text.replace("\n## Ideas", "<!-- later\n| T-003 | Out |\n-->\n## Ideas"),
     "aligned rule": lambda text: text.replace("|---|---|---|---|---|---|", "| :-- | --: | :-: | - | - | - |"),
 }
 
@@ -133,6 +135,17 @@ def test_a_row_typed_without_an_id_gets_one(plain):
         ("T-003", "And another", "needs T-001"),
     ]
     assert "| T-002 | Typed by hand |  | pending |" in plain.board.read_text()
+
+
+def test_a_row_may_lack_the_cell_for_its_id(plain):
+    plain.init()
+    plain.edit_board("| — | none | | | | |", "| Only a title |\n| Fix login | auth | pending | T-1 | Check: true |")
+    cards = plain.list_items().items
+    assert [(c.id, c.title, c.module, c.deps) for c in cards] == [
+        ("T-001", "Only a title", "", []),
+        ("T-002", "Fix login", "auth", ["T-001"]),
+    ]
+    assert plain.show("T-002").check == "true" and plain.list_items().items == cards
 
 
 @pytest.mark.parametrize(

@@ -129,6 +129,28 @@ def test_the_inbox_takes_commands_and_files(plain):
     assert plain.merge().added == []
 
 
+@pytest.mark.parametrize("wrap", [list, lambda items: {"items": items}])
+def test_a_json_file_may_hold_a_list_and_keys_of_its_own(plain, wrap):
+    plain.init()
+    items = [{"Title": "One\0", "priority": " p1 "}, {"title": "Two", "type": " task ", "description": "In full"}]
+    plain.board.with_name("inbox").joinpath("a.json").write_text(json.dumps(wrap(items)))
+    plain.merge()
+    assert [(card.title, card.priority) for card in plain.list_items().items] == [("One", "P1"), ("Two", "P2")]
+    assert plain.show("T-002").history == ["Note: description: In full"]
+
+
+def test_several_items_are_confirmed_at_once(plain):
+    for number in range(5):
+        plain.add(f"Item {number}")
+    for _ in range(4):
+        plain.edit_board("| pending |", "| done |")
+    plain.confirm("T-001", "t2")
+    with pytest.raises(Refusal, match=r"(?s)T-004 is confirmed.*T-005 has no delivery"):
+        plain.confirm("T-003,T-004,T-005", "As agreed")
+    assert [card.id for card in plain.list_items().items] == ["T-005"]
+    assert [plain.show(id).history[1:] for id in ("T-001", "T-004")] == [[], ["Conclusion: As agreed"]]
+
+
 @pytest.mark.parametrize("limit", [{"max": 0}, {"max": "many"}, {"hours": -1}, {"hours": "nan"}, {"hours": "inf"}])
 def test_a_zero_or_malformed_limit_is_refused(plain, limit):
     with pytest.raises(BadArguments, match=next(iter(limit))):

@@ -100,7 +100,7 @@ def test_six_items_and_the_morning_after(night_in, mode):
     ]
     assert project.states()["T-001"] == "review"
     assert re.search(
-        r"2 items archived.\s+## \d{4}-\d\d\s+### T-003 Triple.*Looks right.*### T-004", archive, re.DOTALL
+        r"Items archived: 2\s+## \d{4}-\d\d\s+### T-003 Triple.*Looks right.*### T-004", archive, re.DOTALL
     )
 
     picked = night.command("pick T-005")

@@ -48,7 +48,7 @@ def answer(state: State, id: str, text: str) -> list[str]:
 
 def reject(state: State, id: str, reason: str) -> list[str]:
     """Send a delivered or archived item back to the queue. Returns the dependants that go back to review."""
-    entry = state.archived(read_id(id) or "")
+    entry = state.archived(id)
     item = state.reopen(entry, Status.DONE, reason) if entry else state.board.item(id)
     if item.status not in (Status.DELIVERED, Status.DONE):
         raise Refusal(tr(f"{item.id} has no delivery to reject.", f"{item.id} 没有可打回的交付。"))

@@ -7,7 +7,7 @@ from foldwork.backlog.records import Delivery
 from foldwork.backlog.rows import Item
 from foldwork.backlog.site import Site
 from foldwork.backlog.state import State
-from foldwork.backlog.words import Status, read_id
+from foldwork.backlog.words import Status
 from foldwork.backlog.workspaces.base import Conflict
 from foldwork.errors import Refusal
 from foldwork.text import tr
@@ -16,7 +16,7 @@ from foldwork.text import tr
 def approve(site: Site, id: str, conclusion: str | None, gate: str = "") -> str:
     """With a conclusion, archive the item; with None, let it pass. Returns what happened, in words."""
     with site.pool.edit() as state:
-        if entry := state.archived(read_id(id) or ""):
+        if entry := state.archived(id):
             raise Refusal(tr(f"{entry.id} is already confirmed and archived.", f"{entry.id} 此前已确认并归档。"))
         item = state.board.item(id)
         id, is_parked = item.id, _held(state, item) is not None

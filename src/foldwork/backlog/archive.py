@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
-from foldwork.backlog.words import Word, read_id
+from foldwork.backlog.words import Priority, Word, read_id, read_ids, read_priority
 from foldwork.storage.frontmatter import check_merged
 from foldwork.text import Language
 
@@ -23,8 +23,8 @@ class Fact(Word):
     REOPENED = ("Reopened", "重开")
 
 
-_NEW = {"en": "# Progress\n\n0 items archived.\n", "zh": "# 开发进度\n\n已归档 0 项\n"}
-_COUNT = re.compile(r"(?<=已归档 )\d+(?= 项)|^\d+(?= items archived)", re.MULTILINE)
+_NEW = {"en": "# Progress\n\nItems archived: 0\n", "zh": "# 开发进度\n\n已归档 0 项\n"}
+_COUNT = re.compile(r"(?<=已归档 )\d+(?= 项)|(?<=^Items archived: )\d+", re.MULTILINE)
 _ENTRY = re.compile(r"^###[ \t]+(T-\d{1,9})\b[ \t]*(.*)((?:\n(?!#{1,3}[ \t]).*)*)", re.MULTILINE | re.IGNORECASE)
 _FACT = re.compile(r"\*\*([^*:：\n]+)[:：]\*\*[ \t]*(.*?)(?=\s*(?:·\s*\*\*[^*\n]+[:：]\*\*|$))", re.MULTILINE)
 _FACTS = {spelling: fact for fact in Fact for spelling in fact.value}
@@ -32,6 +32,8 @@ _FACTS = {spelling: fact for fact in Fact for spelling in fact.value}
 
 @dataclass(frozen=True)
 class Archived:
+    """It answers the same questions as an item on the board."""
+
     id: str
     title: str
     body: str
@@ -40,6 +42,22 @@ class Archived:
     @cached_property
     def facts(self) -> dict[Fact, str]:
         return {_FACTS[name]: value for name, value in _FACT.findall(self.body) if name in _FACTS}
+
+    @property
+    def priority(self) -> Priority:
+        return read_priority(self.facts.get(Fact.PRIORITY, "")[:2]) or "P2"
+
+    @property
+    def module(self) -> str:
+        return self.facts.get(Fact.MODULE, "")
+
+    @property
+    def deps(self) -> list[str]:
+        return read_ids(self.facts.get(Fact.DEPS, ""))
+
+    @property
+    def note(self) -> str:
+        return self.facts.get(Fact.NOTE, "")
 
 
 class Archive:

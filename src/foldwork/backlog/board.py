@@ -3,36 +3,15 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from importlib.resources import files
 
-from foldwork.backlog import notes
+from foldwork.backlog import notes, words
+from foldwork.backlog.archive import Archived
 from foldwork.backlog.notes import Label
-from foldwork.backlog.rows import (
-    NOTHING,
-    Blocker,
-    Entry,
-    Item,
-    Layout,
-    is_blank,
-    is_placeholder,
-    layout_of,
-    read_blocker,
-    read_item,
-)
+from foldwork.backlog.rows import NOTHING, Blocker, Entry, Item, Layout, is_blank, layout_of, read_blocker, read_item
 from foldwork.backlog.tables import Document, Row, Table
-from foldwork.backlog.words import (
-    EMPTY,
-    PRIORITIES,
-    BlockerStatus,
-    Column,
-    Heading,
-    Priority,
-    Status,
-    format_id,
-    id_number,
-    plain,
-    read_id,
-)
+from foldwork.backlog.words import EMPTY, PRIORITIES, BlockerStatus, Column, Heading, Priority, Status, plain, read_id
 from foldwork.errors import Refusal
 from foldwork.storage.frontmatter import Unreadable, check_merged
 from foldwork.text import Language, tr
@@ -77,7 +56,7 @@ class Board:
             board._read_table(table)
         for line in board.document.lines:
             for counter in _COUNTER.finditer(line) if isinstance(line, str) else ():
-                board.reserve(format_id(counter[2].upper(), max(int(counter[3]) - 1, 0)))
+                board.reserve(f"{counter[2].upper()}-{max(int(counter[3]) - 1, 0)}")
         return board
 
     def _read_table(self, table: Table) -> None:
@@ -117,12 +96,12 @@ class Board:
         self.reserve(entry.id)
 
     def reserve(self, id: str | None) -> None:
-        if id and (number := id_number(id)) > self.issued[id[0]]:
+        if id and (number := int(id[2:])) > self.issued[id[0]]:
             self.issued[id[0]] = number
 
     def next_id(self, letter: str) -> str:
         self.issued[letter] += 1
-        return format_id(letter, self.issued[letter])
+        return words.format_id(letter, self.issued[letter])
 
     def number_rows(self) -> None:
         while self.unnumbered:
@@ -151,6 +130,10 @@ class Board:
         self._file(item := Item(entry.row, entry.layout, id, priority, status))
         return item
 
+    def copy_item(self, item: Item | Archived, status: Status) -> Item:
+        cells = {Column.TITLE: item.title, Column.MODULE: item.module, Column.DEPS: " ".join(item.deps)}
+        return self.add_item(item.id, item.priority, status, {**cells, Column.NOTE: item.note})
+
     def remove(self, item: Item) -> None:
         del self.items[item.id]
         item.row.is_removed = True
@@ -173,16 +156,19 @@ class Board:
     def questions(self, id: str) -> list[Entry]:
         return [entry for entry in self.decisions if read_id(entry.get(Column.ITEM)) == id]
 
-    def ask(self, cells: Mapping[Column, str]) -> None:
-        self.decisions.append(self._add(Heading.DECISIONS, cells))
+    def ask(self, id: str, question: str, options: str) -> None:
+        cells = zip(COLUMNS[Heading.DECISIONS], (id, question, options, str(date.today())), strict=True)
+        self.decisions.append(self._add(Heading.DECISIONS, dict(cells)))
 
     def drop_questions(self, id: str) -> None:
         for entry in self.questions(id):
             entry.row.is_removed = True
             self.decisions.remove(entry)
 
-    def add_blocker(self, id: str, description: str, blocks: str) -> Blocker:
-        entry = self._add(Heading.BLOCKERS, {Column.NUMBER: id, Column.DESCRIPTION: description, Column.BLOCKS: blocks})
+    def block(self, item: Item, reason: str) -> Blocker:
+        id = self.next_id("H")
+        entry = self._add(Heading.BLOCKERS, {Column.NUMBER: id, Column.DESCRIPTION: reason, Column.BLOCKS: item.id})
+        self.set_status(item, Status.BLOCKED)
         self._file(blocker := Blocker(entry.row, entry.layout, id, True))
         self.set_open(blocker, True)
         return blocker
@@ -215,18 +201,17 @@ class Board:
 
     def _counter(self, found: re.Match[str]) -> str:
         letter = found[2].upper()
-        return found[1] + format_id(letter, self.issued[letter] + 1)
+        return found[1] + words.format_id(letter, self.issued[letter] + 1)
 
     def _tidy(self, table: Table, layout: Layout, columns: tuple[Column, ...]) -> None:
         """Only an empty table has a row that says so, and a column that is written to has a name."""
         rows = [row for row in (*table.rows, *table.added) if not row.is_removed]
         if table.added:
-            for row in rows:
-                row.is_removed = len(rows) > 1 and is_placeholder(row, layout[columns[0]])
+            for row in table.rows:
+                row.is_removed |= is_blank(row, layout[columns[0]]) and any(c.lower() in NOTHING for c in row.cells)
         elif not rows and table.rows:
             table.added.append(Row([EMPTY, self.say(*NOTHING), *[""] * (len(layout) - 2)]))
         if table.header and max(layout.values()) >= len(table.header.cells):
             width = max((len(row.cells) for row in rows if row.line is None), default=0)
-            self.document.widen(
-                table, [c.spelt(self.language) for c in columns if len(table.header.cells) <= layout[c] < width]
-            )
+            unnamed = (column for column in columns if len(table.header.cells) <= layout[column] < width)
+            self.document.widen(table, [column.spelt(self.language) for column in unnamed])

@@ -39,9 +39,8 @@ def claim_item(site: Site, id: str = "", *, manual: bool, interrupt: bool = Fals
         left = left if left and left.task == item.id else None
         if current := state.records.claim:
             if item.priority != "P0":
-                raise Refusal(
-                    tr(f"Only a P0 item interrupts {current.item}.", f"只有 P0 任务可以打断 {current.item}。")
-                )
+                english = f"Only a P0 item interrupts {current.item}."
+                raise Refusal(tr(english, f"只有 P0 任务可以打断 {current.item}。"))
             give_way(site, current, item.id)
         claim = _draw_up(site, state, item, manual)
         workspace = site.workspace(claim.mode)
@@ -92,7 +91,7 @@ def give_way(site: Site, claim: Claim, urgent: str) -> None:
         state.records.interrupted[item.id] = state.records.claim or claim
         state.log(item.id, INTERRUPTED, f"by {urgent}")
 
-    parking.set_aside(site, claim, INTERRUPTED, conclude)
+    parking.end_claim(site, claim, Delivery.of(claim, INTERRUPTED), conclude, claim.unreported)
 
 
 def requeue(site: Site, id: str = "") -> str:
@@ -100,6 +99,8 @@ def requeue(site: Site, id: str = "") -> str:
 
     def conclude(state: State, item: Item) -> None:
         board = state.board
+        if item.status in (Status.DELIVERED, Status.DONE):
+            raise Refusal(tr(f"{item.id} is delivered. Reject it instead.", f"{item.id} 已交付。请改用 reject。"))
         for blocker in Plan(state).blockers(item):
             if blocker.is_open and blocker.blocks == [item.id]:
                 board.set_open(blocker, False)
@@ -108,31 +109,28 @@ def requeue(site: Site, id: str = "") -> str:
         state.records.interrupted.pop(item.id, None)
         state.log(item.id, REQUEUED)
 
+    if not id and (claim := site.pool.read().records.claim):
+        id = claim.item
+    if not id:
+        english = "No item is claimed. Name the one to requeue."
+        raise Refusal(tr(english, "当前没有被认领的任务。请指明要重新排队的任务。"))
+    return withdraw(site, id, REQUEUED, conclude)
+
+
+def withdraw(site: Site, id: str, result: str, conclude: parking.Conclude) -> str:
+    """Conclude an item at the requester's wish, ending its claim if it has one. Returns the item's id."""
     with site.pool.edit() as state:
-        claim = state.records.claim
-        if not id and not claim:
-            raise Refusal(
-                tr("No item is claimed. Name the one to requeue.", "当前没有被认领的任务。请指明要重新排队的任务。")
-            )
-        item = state.board.item(id or (claim.item if claim else ""))
-        if item.status in (Status.DELIVERED, Status.DONE):
-            raise Refusal(tr(f"{item.id} is delivered. Reject it instead.", f"{item.id} 已交付。请改用 reject。"))
+        item, claim = state.board.item(id), state.records.claim
         if not claim or claim.item != item.id:
             conclude(state, item)
             return item.id
-    give_up(site, item.id, REQUEUED, conclude)
-    return item.id
-
-
-def give_up(site: Site, id: str, result: str, conclude: parking.Conclude) -> None:
-    """End the claim on `id` at the requester's wish."""
-    _check_not_the_loops(site.pool.read())
+    _check_not_the_loops(state)  # before waiting for the tree
     with site.holding_tree():
-        state = site.pool.read()
-        _check_not_the_loops(state)
-        if (claim := state.records.claim) and claim.item == id and claim.leaving is None:
+        _check_not_the_loops(state := site.pool.read())
+        if (claim := state.records.claim) and claim.item == item.id and claim.leaving is None:
             _abandon(site, claim, result, conclude)
         tidy(site)
+    return item.id
 
 
 def recover(site: Site) -> Site:
@@ -163,33 +161,32 @@ def tidy(site: Site) -> None:
 
 
 def _abandon(site: Site, claim: Claim, result: str, conclude: parking.Conclude) -> None:
+    listed: list[str] | None = claim.unreported
     try:
         claim.adopted = site.workspace(claim.mode).foreign_commits(claim)
     except Diverged:  # the user has moved on to another branch, which is not ours to touch
-        parking.end_claim(site, claim, Delivery(result=result, time=time.time()), conclude, None)
-    else:
-        parking.set_aside(site, claim, result, conclude)
+        listed = None
+    parking.end_claim(site, claim, Delivery.of(claim, result), conclude, listed)
 
 
 def _check_not_the_loops(state: State) -> None:
     if (claim := state.running) and not claim.manual:
-        raise Refusal(
-            tr(f"The loop is working on {claim.item}. Halt it first.", f"循环正在处理 {claim.item}。请先叫停。")
-        )
+        english = f"The loop is working on {claim.item}. Halt it first."
+        raise Refusal(tr(english, f"循环正在处理 {claim.item}。请先叫停。"))
 
 
 def _check_free(state: State, manual: bool, interrupt: bool) -> None:
     claim = state.records.claim
     if manual and state.run:
         raise Refusal(tr("The loop is running, and picks its own items.", "循环正在运行，会自行认领任务。"))
-    if claim and claim.is_running and not interrupt:
+    if interrupt or not claim:
+        return
+    if claim.is_running:
         english = f"{claim.item} is in progress, and only one item can be. A P0 item may interrupt it."
         raise Refusal(tr(english, f"{claim.item} 正在进行，同一时间只能有一项。P0 任务可以打断它。"))
-    item = claim and state.board.items.get(claim.item)
-    if claim and claim.halted and item and item.status is Status.IN_PROGRESS and not interrupt:
-        raise Refusal(
-            tr(f"{claim.item} is halted. Resume or requeue it.", f"{claim.item} 已被叫停。请 resume 或 requeue。")
-        )
+    if claim.leaving is None and (item := state.board.items.get(claim.item)) and item.status is Status.IN_PROGRESS:
+        english = f"{claim.item} is halted. Resume or requeue it."
+        raise Refusal(tr(english, f"{claim.item} 已被叫停。请 resume 或 requeue。"))
 
 
 def _choose(state: State, id: str) -> Item:

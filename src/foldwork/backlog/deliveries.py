@@ -1,21 +1,18 @@
 """Taking in a report: judge the delivery, decide what follows, and do that."""
 
-import hashlib
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import date
-from enum import Enum, auto
+from enum import StrEnum, auto
 
 from foldwork.backlog import inbox, judging, parking
 from foldwork.backlog.entry import Draft, derive
 from foldwork.backlog.notes import Label
-from foldwork.backlog.records import Claim, Delivery, Remark
+from foldwork.backlog.records import Claim, Delivery, Remark, digest
 from foldwork.backlog.reports import BadReport, Report, Result, read_report
 from foldwork.backlog.rows import Item
 from foldwork.backlog.site import Site
 from foldwork.backlog.state import State
-from foldwork.backlog.words import Column, Status
+from foldwork.backlog.words import Status
 from foldwork.errors import Refusal
 from foldwork.text import fence, one_line, tr
 
@@ -25,7 +22,7 @@ NOTE_LENGTH = 200
 Watch = Callable[[Callable[[], Delivery]], Delivery]
 
 
-class Ending(Enum):
+class Ending(StrEnum):
     PASS = auto()
     REVIEW = auto()
     RETRY = auto()
@@ -36,7 +33,7 @@ class Ending(Enum):
 
 @dataclass
 class Outcome:
-    item: str
+    id: str
     ending: Ending
     delivery: Delivery
     derived: list[str] = field(default_factory=list)
@@ -62,10 +59,11 @@ def accept(
     dismiss: Callable[[], None] = lambda: None,
 ) -> Outcome:
     """`watch` runs the slow part, which may be cut short. `dismiss` stops the worker before its claim ends."""
-    read_report(text, *_identity(running_claim(site.pool.read(), manual)))  # refuse before waiting for the tree
+    claim = running_claim(site.pool.read(), manual)
+    read_report(text, claim.item, claim.nonce)  # refuse before waiting for the tree
     with site.holding_tree():
         claim = running_claim(site.pool.read(), manual)
-        report = read_report(text, *_identity(claim))
+        report = read_report(text, claim.item, claim.nonce)
         # By hand and without git, nothing but CHANGES can tell the work from other edits.
         listed = report.changes or (claim.unreported if claim.mode == "file" else [])
         if report.result in JUDGED:
@@ -76,7 +74,7 @@ def accept(
                 delivery = judging.described(claim, report, inspection)
             if report.result is Result.FAILED:
                 _fail(delivery, "worker-failed", report["BLOCKER"] or report["BRIEF"] or "The worker gave up.")
-        judged = hashlib.sha256(repr((report, delivery.diff, delivery.commits)).encode()).hexdigest()
+        judged = digest(repr((report, delivery.diff, delivery.commits)))
         if manual and judged == claim.judged and delivery.verdict == "fail":
             raise BadReport(f"This report and these changes have already been judged.\n{claim.feedback}")
         attempts_left = 0 if rollback else site.settings().backlog.max_attempts - claim.attempt
@@ -89,7 +87,7 @@ def fail(site: Site, kind: str, reason: str, *, is_last: bool = False) -> Outcom
     """Charge an attempt to a worker of the loop's that has nothing to hand in."""
     with site.holding_tree():
         claim = running_claim(site.pool.read(), manual=False)
-        delivery = Delivery(result=Result.FAILED, time=time.time(), attempts=claim.attempt)
+        delivery = Delivery.of(claim, Result.FAILED)
         _fail(delivery, kind, reason)
         attempts_left = 0 if is_last else site.settings().backlog.max_attempts - claim.attempt
         return _conclude(site, delivery, Report(Result.FAILED, {}), [], attempts_left)
@@ -99,17 +97,9 @@ def running_claim(state: State, manual: bool) -> Claim:
     if not (claim := state.running):
         raise Refusal(tr("No claim is running, so there is nothing to accept.", "没有进行中的认领，无可验收。"))
     if manual and not claim.manual:
-        raise Refusal(
-            tr(
-                f"{claim.item} is the loop's, which takes in its report itself.",
-                f"{claim.item} 由循环处理，其报告由循环自行验收。",
-            )
-        )
+        english = f"{claim.item} is the loop's, which takes in its report itself."
+        raise Refusal(tr(english, f"{claim.item} 由循环处理，其报告由循环自行验收。"))
     return claim
-
-
-def _identity(claim: Claim) -> tuple[str, str]:
-    return claim.item, claim.nonce
 
 
 def _fail(delivery: Delivery, kind: str, reason: str) -> None:
@@ -181,19 +171,15 @@ def _mark(state: State, item: Item, ending: Ending, delivery: Delivery, report: 
     elif ending is Ending.DECISION:
         question, options = (one_line(text, 1000) for text in report.decision)
         board.set_status(item, Status.DECISION)
-        board.ask(
-            {Column.ITEM: item.id, Column.QUESTION: question, Column.OPTIONS: options, Column.SINCE: str(date.today())}
-        )
+        board.ask(item.id, question, options)
     else:
         reason = one_line(report["BLOCKER"] or report["TEST_RESULT"], 1000)
         if ending is Ending.FAILED:
             first = next(remark for remark in delivery.findings if remark.weight == "fail")
             board.annotate(item, Label.FAILED, one_line(first.text(), NOTE_LENGTH))
-            reason = board.say(
-                f"Failed on attempt {delivery.attempts}: {kinds}", f"第 {delivery.attempts} 次尝试仍失败：{kinds}"
-            )
+            attempt = delivery.attempts
+            reason = board.say(f"Failed on attempt {attempt}: {kinds}", f"第 {attempt} 次尝试仍失败：{kinds}")
         elif report.result is Result.BASELINE_RED:
             reason = reason or board.say("The tests fail at the base", "基线测试失败")
             board.annotate(item, Label.BASELINE_RED, one_line(reason, NOTE_LENGTH))
-        board.set_status(item, Status.BLOCKED)
-        board.add_blocker(board.next_id("H"), reason, item.id)
+        board.block(item, reason)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from foldwork.backlog import notes
-from foldwork.backlog.archive import Fact
 from foldwork.backlog.notes import Label
 from foldwork.backlog.planning import in_cycles
 from foldwork.backlog.rows import Item
@@ -132,9 +131,8 @@ def _check_deps(state: State, new: dict[str, Draft], deps: dict[str, list[str]])
     looped = in_cycles({id: item.deps for id, item in board.items.items()} | deps) if any(deps.values()) else set()
     if looped & new.keys():
         names = ", ".join(f'"{new[id].title}"' if id in new else id for id in sorted(looped)[-10:])
-        raise Refusal(
-            tr(f"These would depend on each other in a cycle: {names}.", f"以下任务将构成循环依赖：{names}。")
-        )
+        english = f"These would depend on each other in a cycle: {names}."
+        raise Refusal(tr(english, f"以下任务将构成循环依赖：{names}。"))
 
 
 def _note(state: State, draft: Draft) -> str:
@@ -162,27 +160,18 @@ def _over_limit(state: State, written: str, settings: BacklogSettings, coming: i
     parent = read_id(written) or written
     if parent not in state.board.items and not state.archived(parent):
         return tr(f"There is no parent {written}.", f"父任务 {written} 不存在。")
-    if _depth(state, parent) >= settings.max_derived_depth:
-        limit = settings.max_derived_depth
-        return tr(
-            f"Items are derived at most {limit} deep (max_derived_depth).",
-            f"衍生最多 {limit} 层（max_derived_depth）。",
-        )
-    ids = state.board.items.keys() | state.archive.entries.keys()
-    children = coming + sum(notes.parent_of(_note_of(state, id)) == parent for id in ids)
+    if _depth(state, parent) >= (limit := settings.max_derived_depth):
+        english = f"Items are derived at most {limit} deep (max_derived_depth)."
+        return tr(english, f"衍生最多 {limit} 层（max_derived_depth）。")
+    children = coming + sum(notes.parent_of(item.note) == parent for item in state.everything())
     if children >= (limit := settings.max_derived_per_parent):
         english = f"{parent} has its {limit} derived items (max_derived_per_parent)."
         return tr(english, f"{parent} 已有 {limit} 个衍生任务（max_derived_per_parent）。")
     return ""
 
 
-def _note_of(state: State, id: str) -> str:
-    item = state.board.items.get(id)
-    return item.note if item else state.archive.entries[id].facts.get(Fact.NOTE, "")
-
-
 def _depth(state: State, id: str) -> int:
-    written = notes.value_of(_note_of(state, id), Label.DEPTH)
+    written = notes.value_of((state.archived(id) or state.board.item(id)).note, Label.DEPTH)
     return int(written) if written.isdecimal() else 0
 
 

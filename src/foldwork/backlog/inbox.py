@@ -1,6 +1,5 @@
 """The inbox: a Markdown file for each new item or answer, merged into the board between or during claims."""
 
-import hashlib
 import json
 import re
 import secrets
@@ -12,15 +11,17 @@ from pathlib import Path
 from foldwork.backlog import answers, oversight
 from foldwork.backlog.entry import MAX_TITLE, Draft, checked_text, enter
 from foldwork.backlog.places import INBOX, Places
+from foldwork.backlog.records import digest
 from foldwork.backlog.state import State
 from foldwork.backlog.trace import Trace
 from foldwork.backlog.words import read_ids, read_priority
-from foldwork.errors import Refusal
+from foldwork.errors import BadArguments, Refusal
 from foldwork.settings.backlog import BacklogSettings
 from foldwork.storage.frontmatter import Document, read_text
 from foldwork.text import one_line, tr
 
 _BULLET = re.compile(r"^(?:[-*+•]|\d+[.)、])[ \t]+(?:\[ \][ \t]*)?", re.MULTILINE)
+_KEYS = ("type", "title", "priority", "module", "acceptance", "deps", "ref")
 
 
 @dataclass
@@ -34,16 +35,19 @@ class Merged:
 def waiting(places: Places) -> list[Path]:
     folder = places.file(INBOX)
     names = sorted(file.name for file in folder.iterdir()) if folder.is_dir() else []
-    return [folder / name for name in names if name.lower().endswith((".md", ".json")) and name[0] != "."]
+    return [
+        folder / name
+        for name in names
+        if name.lower().endswith((".md", ".markdown", ".txt", ".json")) and name[0] != "."
+    ]
 
 
 def post(state: State, values: Mapping[str, str], text: str) -> Path:
     document = Document.of({key: value for key, value in values.items() if value}, checked_text("text", text))
-    if values["type"] == "task":
-        _drafts(document)
+    _drafts(document) if values["type"] == "task" else _decision(document)  # refuses now what a merge would
     path = state.places.file(f"{INBOX}/{datetime.now(UTC):%Y%m%d%H%M%S}-{secrets.token_hex(2)}-{values['type']}.md")
     state.writes[path] = document.text()
-    state.records.posted[path.name] = _digest(document.text())
+    state.records.posted[path.name] = digest(document.text())
     state.log("INBOX", path.name)
     return path
 
@@ -71,26 +75,24 @@ def merge(state: State, settings: BacklogSettings) -> Merged:
 
 def _merge_one(state: State, file: Path, text: str, settings: BacklogSettings, merged: Merged) -> None:
     claim = state.records.claim  # also a halted one, whose worker may have left a file just before
-    is_posted = state.records.posted.get(file.name) == _digest(text)
+    is_posted = state.records.posted.get(file.name) == digest(text)
     suspect = claim if claim and not is_posted and not Trace(state.places.trace(claim)).is_quiet(file) else None
     try:
-        document = _from_json(text) if file.suffix.lower() == ".json" else Document.parse(text)
-        kind = (document.get("type") or "task").lower()
-        if kind not in ("task", "decision"):
-            raise Refusal(
-                tr(f'type must be task or decision, not "{kind}".', f"type 须为 task 或 decision，而不是“{kind}”。")
-            )
-        if kind == "task":
-            items = enter(state, _drafts(document), settings).items
+        documents = _from_json(text) if file.suffix.lower() == ".json" else [Document.parse(text)]
+        kinds = {(document.get("type") or "task").lower() for document in documents}
+        if kinds == {"task"}:
+            items = enter(state, [draft for document in documents for draft in _drafts(document)], settings).items
             merged.added += [item.id for item in items]
             if suspect and not suspect.manual:
                 oversight.hold(state, suspect, items)
+        elif kinds != {"decision"} or len(documents) > 1:
+            found = ", ".join(sorted(kinds))
+            english = f'A file holds tasks or one decision, but its type is "{found}".'
+            raise Refusal(tr(english, f"一个文件须为若干 task 或一个 decision，但其 type 为“{found}”。"))
         elif suspect:
             oversight.set_aside(state, suspect, f"{INBOX}/{file.name}", text, "decision", blame=True)
-        elif not (ref := document.get("ref")) or not document.body:
-            raise Refusal(tr("A decision needs a ref and a text.", "决策需要 ref 和正文。"))
         else:
-            merged.answered += answers.answer(state, ref, checked_text("text", document.body))
+            merged.answered += answers.answer(state, *_decision(documents[0]))
     except Refusal as refusal:
         if not suspect:
             raise
@@ -98,13 +100,18 @@ def _merge_one(state: State, file: Path, text: str, settings: BacklogSettings, m
         oversight.set_aside(state, suspect, f"{INBOX}/{file.name}", text, str(refusal), blame=False)
 
 
+def _decision(document: Document) -> tuple[str, str]:
+    if not (ref := document.get("ref")) or not document.body.strip():
+        raise BadArguments(tr("A decision needs a ref and a text.", "决策需要 ref 和正文。"))
+    return ref, checked_text("text", document.body)
+
+
 def _drafts(document: Document) -> list[Draft]:
     """Two or more bullets are as many items."""
     written = (document.get("priority") or "P2").upper()
     if not (priority := read_priority(written)):
-        raise Refusal(
-            tr(f'priority must be P0 to P3, not "{written}".', f"priority 须为 P0 到 P3，而不是“{written}”。")
-        )
+        english = f'priority must be P0 to P3, not "{written}".'
+        raise Refusal(tr(english, f"priority 须为 P0 到 P3，而不是“{written}”。"))
     acceptance, module = document.get("acceptance") or "", document.get("module") or ""
     common = Draft("", priority, acceptance, module=module, deps=read_ids(" ".join(document.get_list("deps"))))
     lead, *bullets = _BULLET.split(document.body)
@@ -123,15 +130,23 @@ def _titled(common: Draft, title: str, text: str, context: str) -> Draft:
     return replace(common, title=short, note=" ".join([title if short.endswith("…") else "", text, context]).strip())
 
 
-def _from_json(text: str) -> Document:
+def _from_json(text: str) -> list[Document]:
+    """An object, a list of them, or an object with such a list as `items`."""
     try:
-        values = dict(json.loads(text.removeprefix("\ufeff")))
-    except (ValueError, TypeError) as error:
-        raise Refusal(tr(f"not a JSON object ({error})", f"不是 JSON 对象（{error}）")) from None
-    body = str(values.pop("text", None) or values.pop("note", None) or "")
-    texts = {key: " ".join(map(str, v)) if isinstance(v, list) else str(v) for key, v in values.items() if v}
-    return Document.of(texts, body)
+        found = json.loads(text.removeprefix("\ufeff"))
+        found = found.get("items", [found]) if isinstance(found, dict) else found
+        objects = [{key.strip().lower(): _as_text(value) for key, value in each.items() if value} for each in found]
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        english = f"not a JSON object or a list of them ({error})"
+        raise Refusal(tr(english, f"不是 JSON 对象或对象列表（{error}）")) from None
+    return list(map(_document, objects))
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+def _as_text(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value).strip()
+
+
+def _document(values: dict[str, str]) -> Document:
+    """Whatever has no column goes into the text."""
+    rest = (text if key in ("text", "note") else f"{key}: {text}" for key, text in values.items() if key not in _KEYS)
+    return Document.of({key: values[key] for key in _KEYS if key in values}, "\n".join(rest))

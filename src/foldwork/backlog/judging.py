@@ -1,8 +1,6 @@
 """Examining a delivery. This changes nothing in the pool, and believes nothing in the report."""
 
 import dataclasses
-import difflib
-import time
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -10,16 +8,16 @@ from foldwork.acceptance import verification
 from foldwork.acceptance.findings import FAILING, Kind
 from foldwork.acceptance.report import Report as Tested
 from foldwork.acceptance.report import Terms as TestTerms
-from foldwork.acceptance.trees import Changes, content
+from foldwork.acceptance.trees import Changes
+from foldwork.backlog.diffs import diff_of
 from foldwork.backlog.records import Claim, Delivery, Remark, Verdict
 from foldwork.backlog.reports import Report, Result
 from foldwork.backlog.site import Site
 from foldwork.backlog.workspaces.base import Conflict, Inspection
 from foldwork.errors import Refusal
 from foldwork.storage.files import make_private
-from foldwork.text import one_line, tr, well_formed
+from foldwork.text import one_line, tr
 
-MAX_DIFF = 200_000
 MAX_OUTPUT = 4_000
 
 
@@ -33,31 +31,23 @@ def examine(site: Site, claim: Claim, report: Report, listed: Collection[str]) -
         remarks = list(inspection.remarks)
         if inspection.changes.files:
             tested = _test(site, claim, inspection.changes)
-            remarks += remarks_of(tested)
             delivery.test_command, delivery.output = tested.test_command, tested.output
             delivery.base, delivery.now = (dict(counts) if counts else None for counts in (tested.base, tested.now))
-            remarks = _with_check(site, claim, inspection, tested, remarks)
+            remarks += _with_check(site, claim, inspection, tested)
             remarks += _on_report(claim, report, inspection, remarks)
         else:
-            what = (
-                f"No commit that names {claim.item} changes a file." if claim.mode == "git" else "No file has changed."
-            )
+            what = f"No commit that names {claim.item} changes a file." if claim.base else "No file has changed."
             remarks.append(Remark(kind="empty-delivery", weight="fail", reason=what))
     delivery.findings, delivery.verdict = remarks, verdict_of(remarks)
     return delivery
 
 
 def described(claim: Claim, report: Report, inspection: Inspection) -> Delivery:
-    return Delivery(
-        result=report.result,
-        time=time.time(),
-        attempts=claim.attempt,
-        brief=report["BRIEF"][:MAX_OUTPUT],
-        assumptions=report["ASSUMPTIONS"][:MAX_OUTPUT],
-        changed_files=sorted(inspection.changes.base_files),
-        commits=inspection.commits,
-        diff=_diff(inspection.changes),
-    )
+    delivery = Delivery.of(claim, report.result)
+    delivery.brief, delivery.assumptions = report["BRIEF"][:MAX_OUTPUT], report["ASSUMPTIONS"][:MAX_OUTPUT]
+    delivery.changed_files, delivery.commits = sorted(inspection.changes.base_files), inspection.commits
+    delivery.diff = diff_of(inspection.changes)
+    return delivery
 
 
 def remarks_of(tested: Tested) -> list[Remark]:
@@ -106,26 +96,18 @@ def _test(site: Site, claim: Claim, changes: Changes) -> Tested:
     return tested
 
 
-def _with_check(
-    site: Site, claim: Claim, inspection: Inspection, tested: Tested, remarks: list[Remark]
-) -> list[Remark]:
+def _with_check(site: Site, claim: Claim, inspection: Inspection, tested: Tested) -> list[Remark]:
     """The requester's check must succeed as well as the tests, and stands in for them where there are none."""
-    check = claim.terms.check
-    is_barred = site.users_commands_only and site.pool.read().records.checks.get(claim.item) != check
+    remarks, check = remarks_of(tested), claim.terms.check
+    unasked = "Without a sandbox, an agent can run only"
     if tested.outcome == "read-only" and claim.terms.tests["test_command"]:
-        reason = (
-            "The tests were not run: without a sandbox, an agent gets only acceptance.test_command from the settings."
-        )
-        remarks = [*remarks, Remark(kind="not-run", weight="review", reason=reason)]
+        remarks.append(Remark(kind="not-run", weight="review", reason=f"{unasked} acceptance.test_command."))
     elif tested.outcome == "read-only":
-        remarks = [*remarks, Remark(kind=Kind.NO_TESTS, weight="review", reason="The project has no tests to run.")]
+        remarks.append(Remark(kind=Kind.NO_TESTS, weight="review", reason="The project has no tests to run."))
     if not check:
         return remarks
-    if is_barred:
-        reason = (
-            "The check was not run: without a sandbox, an agent gets only one that was set with `backlog add --check`."
-        )
-        return [*remarks, Remark(kind="not-run", weight="review", reason=reason)]
+    if site.users_commands_only and site.pool.read().records.checks.get(claim.item) != check:
+        return [*remarks, Remark(kind="not-run", weight="review", reason=f"{unasked} a check from `add --check`.")]
     return [*(remark for remark in remarks if remark.kind != Kind.NO_TESTS), *_run_check(site, claim, inspection)]
 
 
@@ -167,28 +149,3 @@ def _on_report(claim: Claim, report: Report, inspection: Inspection, remarks: li
         reason = f"CHANGES leaves out {one_line(', '.join(missing), 500)}."
         found.append(Remark(kind="changes-unlisted", weight="pass", reason=reason))
     return found
-
-
-def _diff(changes: Changes) -> str:
-    parts, size = [], 0
-    for change in changes.files:
-        if size > MAX_DIFF:
-            break
-        old, new = (
-            change.old_path and changes.before(change.old_path),
-            change.new_path and changes.after(change.new_path),
-        )
-        sides = [content(file) if file else b"" for file in (old, new)]
-        names = (f"a/{change.old_path}" if old else "/dev/null", f"b/{change.new_path}" if new else "/dev/null")
-        if any(side is None or b"\0" in side or len(side) > 2 * MAX_DIFF for side in sides):
-            lines = [f"Binary or large files {names[0]} and {names[1]} differ"]
-        else:
-            before, after = ((side or b"").decode(errors="replace").splitlines() for side in sides)
-            lines = list(difflib.unified_diff(before, after, *names, lineterm="")) or [
-                f"--- {names[0]}",
-                f"+++ {names[1]}",
-            ]
-        parts.append("\n".join(lines) + "\n")
-        size += len(parts[-1])
-    text = well_formed("".join(parts))
-    return text if size <= MAX_DIFF else f"{text[:MAX_DIFF]}\n… cut at {MAX_DIFF:,} characters\n"

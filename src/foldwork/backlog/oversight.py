@@ -40,8 +40,7 @@ def oversee_board(state: State, claim: Claim, edited_text: str) -> None:
         more = len(edits) - NAMED_EDITS
         what = "; ".join([*edits[:NAMED_EDITS], *([f"+{more}"] if more > 0 else [])])
         set_aside(state, claim, BOARD, edited_text, what, blame=not is_quiet)
-        columns = (Column.TITLE, Column.MODULE, Column.DEPS, Column.NOTE)
-        new = [sealed.add_item(i.id, i.priority, Status.PENDING, {c: i.get(c) for c in columns}) for i in new]
+        new = [sealed.copy_item(item, Status.PENDING) for item in new]
     else:
         state.board = edited
     if not may_plan:
@@ -63,13 +62,11 @@ def hold(state: State, claim: Claim, items: list[Item]) -> None:
     board = state.board
     for item in items:
         if not notes.is_on_hold(item.note):
-            board.annotate(
-                item, Label.ON_HOLD, board.say(f"added during {claim.item}", f"在 {claim.item} 进行期间加入")
-            )
+            why = board.say(f"added during {claim.item}", f"在 {claim.item} 进行期间加入")
+            board.annotate(item, Label.ON_HOLD, why)
             english = f"{item.id} was added while the worker on {claim.item} was active, and is on hold."
-            state.report(
-                board.say(english, f"{item.id} 在 {claim.item} 的 worker 活动期间加入，暂不排期。"), blame=False
-            )
+            chinese = f"{item.id} 在 {claim.item} 的 worker 活动期间加入，暂不排期。"
+            state.report(board.say(english, chinese), blame=False)
 
 
 def set_aside(state: State, claim: Claim, name: str, text: str, what: str, *, blame: bool) -> None:

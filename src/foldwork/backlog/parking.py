@@ -1,6 +1,5 @@
 """Taking work out of the tree and putting it back. All of it needs `Site.holding_tree`."""
 
-import time
 from collections.abc import Callable, Collection
 
 from foldwork.acceptance.running.mirror import remove
@@ -37,8 +36,8 @@ def end_claim(site: Site, claim: Claim, delivery: Delivery, conclude: Conclude, 
             for author, (kind, reason) in DOUBTS.items()
             for path in inspection.by(author)
         ]
-    leaving = delivery.parked
-    delivery.parked = leaving or claim.checkpoint  # after a kill, it may never have come back into the tree
+    ended = claim.model_copy(update={"leaving": delivery.parked}) if delivery.parked else None
+    delivery.parked = delivery.parked or claim.checkpoint  # after a kill, it may never have come back into the tree
     with site.pool.edit() as state:
         inbox.merge(state, site.settings().backlog)  # while it is still known who could have written it
         if item := state.board.items.get(claim.item):
@@ -49,12 +48,11 @@ def end_claim(site: Site, claim: Claim, delivery: Delivery, conclude: Conclude, 
                 state.board.annotate(item, Label.PARKED, f"{place} ({command})")
         if delivery.parked:
             state.log(claim.item, "PARKED", delivery.parked.place)
-        delivery.claim, delivery.base_commit = claim.name, claim.base
         state.record(claim.item, delivery)
-        state.records.claim = claim.model_copy(update={"leaving": leaving}) if leaving else None
+        state.records.claim = ended
     site.pool.places.trace(claim).unlink(missing_ok=True)
-    if leaving:
-        finish_leaving(site, claim.model_copy(update={"leaving": leaving}))
+    if ended:
+        finish_leaving(site, ended)
 
 
 def finish_leaving(site: Site, claim: Claim) -> None:
@@ -68,13 +66,6 @@ def finish_leaving(site: Site, claim: Claim) -> None:
         state.records.claim = None
     if problem:
         raise Refusal(f"{problem} " + tr("Its work is still in the tree.", "其改动仍在工作区中。"))
-
-
-def set_aside(site: Site, claim: Claim, result: str, conclude: Conclude) -> Delivery:
-    """End a claim that has no verdict, at the requester's wish or the loop's."""
-    delivery = Delivery(result=result, time=time.time(), attempts=claim.attempt)
-    end_claim(site, claim, delivery, conclude, claim.unreported)
-    return delivery
 
 
 def put_back(site: Site, id: str, veto: Veto | None = None) -> None:

@@ -24,9 +24,8 @@ class Places:
     @classmethod
     def of(cls, root: Path, home: Path, state_dir: str) -> "Places":
         if (folder := inside(root, state_dir)) == root:
-            raise Refusal(
-                tr("backlog.state_dir must be a folder in the project.", "backlog.state_dir 必须是项目内的子目录。")
-            )
+            english = "backlog.state_dir must be a folder in the project."
+            raise Refusal(tr(english, "backlog.state_dir 必须是项目内的子目录。"))
         return cls(root, folder, project_home(home, root) / "backlog")
 
     def file(self, name: str) -> Path:

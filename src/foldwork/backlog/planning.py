@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from foldwork.backlog import notes
-from foldwork.backlog.archive import Fact
 from foldwork.backlog.notes import Label
 from foldwork.backlog.records import Remark
 from foldwork.backlog.rows import Blocker, Item
 from foldwork.backlog.state import State
-from foldwork.backlog.words import Column, Status, read_id, read_ids
+from foldwork.backlog.words import Column, Status, read_id
 from foldwork.text import tr
 
 QUEUED = (Status.PENDING, Status.REJECTED)
@@ -131,11 +130,9 @@ def recall_dependants(state: State, withdrawn: str) -> list[str]:
     """Send back to review whatever was built on a delivery that no longer stands."""
     board = state.board
     dependants = defaultdict(list)
-    archived = {id: entry for id in state.archive.entries if (entry := state.archived(id))}
-    needs = {id: read_ids(entry.facts.get(Fact.DEPS, "")) for id, entry in archived.items()}
-    for id, deps in (needs | {id: item.deps for id, item in board.items.items()}).items():
-        for dep in deps:
-            dependants[dep].append(id)
+    for known in state.everything():
+        for dep in known.deps:
+            dependants[dep].append(known.id)
     reason = board.say(f"It builds on {withdrawn}, which no longer stands.", f"它依赖的 {withdrawn} 已不再成立。")
     doubt = Remark(kind="dependency-rejected", reason=reason, weight="review")
     reached = [withdrawn]
@@ -143,7 +140,7 @@ def recall_dependants(state: State, withdrawn: str) -> list[str]:
         if (claim := state.records.claim) and claim.item == id:
             claim.doubts.append(doubt)
             continue
-        item = state.reopen(archived[id], Status.DELIVERED, reason) if id in archived else board.items[id]
+        item = state.reopen(entry, Status.DELIVERED, reason) if (entry := state.archived(id)) else board.items[id]
         if item.status not in (Status.DELIVERED, Status.DONE):
             continue
         reached.append(id)

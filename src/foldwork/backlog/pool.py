@@ -1,7 +1,6 @@
 """Reading a pool, and changing it in one step that neither another process nor a kill can split."""
 
 import contextlib
-import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from foldwork.backlog import oversight, planning
 from foldwork.backlog.archive import Archive
 from foldwork.backlog.board import Board
 from foldwork.backlog.places import ARCHIVE, BOARD, INBOX, OWN_NAMES, PLAN, RUN_LOG, Places
-from foldwork.backlog.records import Records
+from foldwork.backlog.records import Records, digest
 from foldwork.backlog.state import State
 from foldwork.errors import Refusal
 from foldwork.storage.files import locked, make_private, write_atomically
@@ -58,9 +57,7 @@ class Pool:
         if not (create or self.exists):
             raise Refusal(tr("There is no backlog here yet. Add an item first.", "这里还没有任务池。请先添加任务。"))
         if not self._may_write():
-            english = (
-                f"Changes to the backlog are recorded in {self.places.private}, which cannot be written from here."
-            )
+            english = f"The backlog's records are in {self.places.private}, which cannot be written from here."
             raise Refusal(tr(english, f"任务池的变更须记录在 {self.places.private}，但此处无法写入。"))
 
     def check_seal(self) -> None:
@@ -147,7 +144,7 @@ class Pool:
         present = {path: _read(path) for path in wanted}
         if any(present[path] != text for path, text in read.items()):
             raise Refusal(tr(f"{board_file} was edited just now. Try again.", f"{board_file} 刚被修改，请重试。"))
-        steps = [(str(path), _digest(present[path]), text) for path, text in wanted.items() if text != present[path]]
+        steps = [(str(path), digest(present[path]), text) for path, text in wanted.items() if text != present[path]]
         if steps:
             write_atomically(self._journal, json.dumps({"version": 1, "steps": steps}), private=True)
             self._apply(steps, is_first_try=True)
@@ -170,7 +167,7 @@ class Pool:
             is_private = path.is_relative_to(self.places.private)
             if not is_private:
                 self.places.file(name)
-            if not is_first_try and _digest(_read(path)) != before:
+            if not is_first_try and digest(_read(path)) != before:
                 continue
             if text is None:
                 path.unlink(missing_ok=True)
@@ -196,10 +193,6 @@ def _read(path: Path) -> str | None:
 
 def _too_large() -> str:
     return tr(f"over the limit of {MAX_BYTES:,} bytes", f"超过 {MAX_BYTES:,} 字节的上限")
-
-
-def _digest(text: str | None) -> str:
-    return "" if text is None else hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 
 
 @contextlib.contextmanager

@@ -1,6 +1,8 @@
 """What is kept in the home folder, out of a worker's reach: claims, verdicts, approvals and the run."""
 
+import hashlib
 import json
+import time
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -12,6 +14,10 @@ from foldwork.text import tr
 
 Verdict = Literal["pass", "review", "fail"]
 Mode = Literal["git", "file"]
+
+
+def digest(text: str | None) -> str:
+    return "" if text is None else hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 
 
 class Record(BaseModel, defer_build=True):
@@ -85,6 +91,10 @@ class Delivery(Record):
     commits: list[str] = []
     diff: str = ""
     parked: Parked | None = None
+
+    @classmethod
+    def of(cls, claim: "Claim", result: str) -> Self:
+        return cls(result=result, time=time.time(), attempts=claim.attempt, claim=claim.name, base_commit=claim.base)
 
 
 class Terms(Record):

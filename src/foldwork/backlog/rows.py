@@ -1,22 +1,12 @@
 """The rows of the board's tables, read with patience for how people type them."""
 
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass
 
 from foldwork.backlog import notes
 from foldwork.backlog.notes import Label
 from foldwork.backlog.tables import Row, Table
-from foldwork.backlog.words import (
-    BLANKS,
-    EMPTY,
-    BlockerStatus,
-    Column,
-    Priority,
-    Status,
-    plain,
-    read_id,
-    read_ids,
-)
+from foldwork.backlog.words import BLANKS, EMPTY, BlockerStatus, Column, Priority, Status, plain, read_id, read_ids
 from foldwork.storage.frontmatter import Unreadable
 from foldwork.text import tr
 
@@ -24,6 +14,7 @@ NOTHING = ("none", "暂无")
 
 _STATUSES = Status.spellings()
 _BLOCKER_STATUSES = BlockerStatus.spellings()
+_SPACING = re.compile(r"[\s\x00-\x1f]+")
 
 Layout = dict[Column, int]
 
@@ -41,7 +32,7 @@ class Entry:
 
     def set(self, column: Column, text: str) -> None:
         if self.get(column) != text:
-            self.row.set(self.layout[column], " ".join(text.split()) or EMPTY)
+            self.row.set(self.layout[column], _SPACING.sub(" ", text).strip() or EMPTY)
 
 
 @dataclass(slots=True, eq=False)
@@ -97,19 +88,14 @@ def layout_of(table: Table, columns: tuple[Column, ...]) -> Layout | None:
     return {column: index for index, column in enumerate(columns)}
 
 
-def _filled(row: Row) -> Iterator[str]:
-    return (cell for cell in row.cells if cell not in BLANKS)
-
-
-def is_placeholder(row: Row, id_column: int) -> bool:
-    return row.get(id_column) in BLANKS and [cell.lower() for cell in _filled(row)] in ([word] for word in NOTHING)
-
-
 def is_blank(row: Row, id_column: int) -> bool:
-    return row.get(id_column) in BLANKS and (is_placeholder(row, id_column) or not any(_filled(row)))
+    """It is empty, or says that its table is."""
+    return row.get(id_column) in BLANKS and " ".join(c for c in row.cells if c not in BLANKS).lower() in ("", *NOTHING)
 
 
 def read_item(row: Row, layout: Layout, priority: Priority, table: Table) -> Item:
+    if not read_id(first := row.get(0)) and first not in BLANKS and _lacks_id_cell(row, layout):
+        row.cells, row.line = ["", *row.cells], None
     if not (id := _read_own_id(row, layout[Column.ID], "T")) and row.get(layout[Column.TITLE]) in BLANKS:
         raise Unreadable(tr("this row has no title", "此行没有任务标题"), row.number)
     if (surplus := len(row.cells) - len(table.header.cells if table.header else layout)) > 0:
@@ -117,10 +103,16 @@ def read_item(row: Row, layout: Layout, priority: Priority, table: Table) -> Ite
     written = row.get(layout[Column.STATUS])
     if (status := _STATUSES.get(written) or _STATUSES.get(plain(written))) is None:
         known = ", ".join(status.spelt("en" if written.isascii() else "zh") for status in Status)
-        raise Unreadable(
-            tr(f'unknown status "{written}"; use one of: {known}', f"未知状态“{written}”，可用：{known}"), row.number
-        )
+        english = f'unknown status "{written}"; use one of: {known}'
+        raise Unreadable(tr(english, f"未知状态“{written}”，可用：{known}"), row.number)
     return Item(row, layout, id, priority, status)
+
+
+def _lacks_id_cell(row: Row, layout: Layout) -> bool:
+    """A title alone, or a status one place too early."""
+    early = plain(row.get(layout[Column.STATUS] - 1))
+    is_short = layout[Column.ID] == 0 and len(row.cells) <= max(layout.values())
+    return is_short and (len(row.cells) == 1 or (bool(early) and early in _STATUSES))
 
 
 def _rejoin(row: Row, layout: Layout, surplus: int) -> None:

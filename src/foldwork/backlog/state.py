@@ -11,7 +11,7 @@ from foldwork.backlog.places import Places
 from foldwork.backlog.records import Claim, Delivery, Records, Remark, Run
 from foldwork.backlog.rows import Item
 from foldwork.backlog.trace import Trace
-from foldwork.backlog.words import Column, Status, read_priority
+from foldwork.backlog.words import Status, read_id
 from foldwork.text import one_line
 
 REPORTS_KEPT = 20
@@ -71,16 +71,16 @@ class State:
             self.log(claim.item, "HALTED", reason)
 
     def archived(self, id: str) -> Archived | None:
-        entry = None if id in self.board.items else self.archive.entries.get(id)
-        return entry if entry and Fact.REOPENED not in entry.facts else None
+        entry = self.archive.entries.get(read_id(id) or "")
+        return entry if entry and entry.id not in self.board.items and Fact.REOPENED not in entry.facts else None
+
+    def everything(self) -> list[Item | Archived]:
+        """The board in the order of work, then the archive from its latest entry."""
+        return [*self.board.in_order(), *filter(None, map(self.archived, reversed(self.archive.entries)))]
 
     def reopen(self, entry: Archived, status: Status, reason: str) -> Item:
-        facts = entry.facts
-        cells = {Column.MODULE: Fact.MODULE, Column.DEPS: Fact.DEPS, Column.NOTE: Fact.NOTE}
-        priority = read_priority(facts.get(Fact.PRIORITY, "")[:2]) or "P2"
         self.archive.mark_reopened(entry.id, reason)
-        texts = {column: facts.get(fact, "") for column, fact in cells.items()}
-        return self.board.add_item(entry.id, priority, status, {Column.TITLE: entry.title, **texts})
+        return self.board.copy_item(entry, status)
 
     def delivery(self, id: str) -> Delivery | None:
         path = self.places.delivery(id)

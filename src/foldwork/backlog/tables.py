@@ -67,11 +67,13 @@ class Document:
     def _read(self, lines: list[str]) -> None:
         headings: dict[int, str] = {}
         table: Table | None = None
-        fence = ""
+        fence = ""  # what ends the code block or comment that we are in
         for index, line in enumerate(lines):
             start = line.lstrip()
+            if table and start.startswith("｜"):  # typed with a Chinese input method
+                start = line = start.replace("｜", "|")
             if fence:
-                fence = "" if start.startswith(fence) else fence
+                fence = "" if (fence in line if fence == "-->" else start.startswith(fence)) else fence
             elif start.startswith("|") or ("|" in line and _is_bare_row(lines, index, table)):
                 cells = split_row(start)
                 if _is_rule(cells):
@@ -92,6 +94,8 @@ class Document:
                 table = None
             elif opening := _FENCE.fullmatch(line):
                 fence = opening[1]
+            elif start.startswith("<!--") and "-->" not in line:
+                fence = "-->"
 
     def append_table(self, heading: str, header: Sequence[str]) -> Table:
         """Start a section at the end of the file."""

@@ -5,7 +5,6 @@ compare it with the time of a file's last change.
 """
 
 import contextlib
-import fnmatch
 import json
 import math
 import os
@@ -24,7 +23,6 @@ Author = Literal["worker", "script", "unclear", "user"]
 EVERYTHING = "**"
 CLOCK_SLACK = 0.02  # file times come from a coarser clock
 _WORD = re.compile(r"[^\s'\"`;|&<>()=,:/\\]+")
-_PATTERN = re.compile(r"[\w.-]*\*[\w.-]*\.\w+")
 
 
 @dataclass
@@ -42,13 +40,8 @@ class _Span:
     def words(self) -> set[str]:
         return set(_WORD.findall(self.names))
 
-    @cached_property
-    def patterns(self) -> list[str]:
-        return list(filter(_PATTERN.fullmatch, self.words))
-
     def mentions(self, name: str) -> bool:
-        spelt_out = name in self.words if _WORD.fullmatch(name) else name in self.names
-        return spelt_out or any(fnmatch.fnmatchcase(name, pattern) for pattern in self.patterns)
+        return name in self.words if _WORD.fullmatch(name) else name in self.names
 
     def writes(self, file: Path) -> bool:
         return str(file) in self.edited or self.mentions(file.name)

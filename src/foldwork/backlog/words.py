@@ -104,7 +104,3 @@ def read_ids(text: str) -> list[str]:
         return [text]
     words = (word for word in _SEPARATORS.split(text) if word not in BLANKS and word.lower() not in ("none", "无"))
     return list(dict.fromkeys(read_id(word) or word for word in words))
-
-
-def id_number(id: str) -> int:
-    return int(id[2:])

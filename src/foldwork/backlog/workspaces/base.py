@@ -12,11 +12,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from foldwork.acceptance.git import SECONDS
 from foldwork.acceptance.running.mirror import remove
-from foldwork.acceptance.trees import Change, Changes, Tree, digest, is_present, list_files
+from foldwork.acceptance.trees import Change, Changes, Tree, list_files
 from foldwork.backlog.places import Places
 from foldwork.backlog.records import Claim, Parked, Remark
 from foldwork.backlog.trace import Author
+from foldwork.backlog.workspaces.files import copy_files, fingerprint, present
 from foldwork.errors import Refusal
 from foldwork.settings.backlog import BacklogSettings
 from foldwork.shell import Runner
@@ -24,7 +26,6 @@ from foldwork.storage.files import inside, make_private, write_atomically
 from foldwork.text import tr
 
 NOT_IN_SNAPSHOTS = ("venv/", "/dist/", "/build/", "/target/", ".mypy_cache/", ".ruff_cache/", ".tox/", ".DS_Store")
-SECONDS = 300
 Veto = Callable[[Changes], object]
 """Is shown a merge before the tree is, and may raise `Conflict`."""
 
@@ -172,33 +173,11 @@ class Workspace(ABC):
             done = self.runner.run(command, cwd=self.root, timeout=SECONDS)
         if done.status:
             cause = (done.stderr.strip().splitlines() or [""])[-1]
-            raise Refusal(
-                tr(f"Files in {self.root} cannot be written: {cause}", f"无法写入 {self.root} 中的文件：{cause}")
-            )
-
-
-def present(file: Path | None) -> Path | None:
-    return file if file and is_present(file) else None
-
-
-def fingerprint(file: Path | None) -> str:
-    return digest(file).hex() if file and present(file) else ""
-
-
-def copy_files(files: Mapping[str, Path | None], target: Path) -> None:
-    make_private(target)
-    for folder in {path.rpartition("/")[0] for path, file in files.items() if file}:
-        (target / folder).mkdir(parents=True, exist_ok=True)
-    for path, file in files.items():
-        if file:
-            shutil.copy(file, target / path, follow_symlinks=False)
+            english = f"Files in {self.root} cannot be written: {cause}"
+            raise Refusal(tr(english, f"无法写入 {self.root} 中的文件：{cause}"))
 
 
 def _too_large(limit: str, setting: str) -> Refusal:
     english = f"The files to snapshot exceed backlog.{setting} ({limit}). Raise it, or set backlog.snapshot_ignore."
-    return Refusal(
-        tr(
-            english,
-            f"需要快照的文件超过 backlog.{setting}（{limit}）。请调高它，或用 backlog.snapshot_ignore 排除一部分。",
-        )
-    )
+    chinese = f"需要快照的文件超过 backlog.{setting}（{limit}）。请调高它，或用 backlog.snapshot_ignore 排除一部分。"
+    return Refusal(tr(english, chinese))

@@ -8,7 +8,8 @@ from pathlib import Path
 from foldwork.acceptance.trees import ALWAYS_IGNORED, Changes, changes_since
 from foldwork.backlog.records import Claim, Parked, Remark, Verdict
 from foldwork.backlog.trace import Author, Trace
-from foldwork.backlog.workspaces.base import Conflict, Delivered, Inspection, Veto, Workspace, fingerprint, present
+from foldwork.backlog.workspaces.base import Conflict, Delivered, Inspection, Veto, Workspace
+from foldwork.backlog.workspaces.files import fingerprint, present
 from foldwork.backlog.workspaces.locks import clear_stale_locks
 from foldwork.backlog.workspaces.repository import Commit, Repository
 from foldwork.errors import Refusal
@@ -38,9 +39,7 @@ class GitWorkspace(Workspace):
         try:
             folder = Path(git.run("rev-parse", "--absolute-git-dir"))
             if busy := next((folder / name for name in UNFINISHED if (folder / name).exists()), None):
-                raise Refusal(
-                    tr(f"{busy} shows that git is in the middle of something", f"{busy} 表明 git 有未完成的操作")
-                )
+                raise Refusal(tr(f"{busy} shows that git is busy.", f"{busy} 表明 git 有未完成的操作。"))
             git.run("update-ref", f"{REFS}/probe", git.run("commit-tree", "HEAD^{tree}", *git.signing(), "-m", "probe"))
             git.run("update-ref", "-d", f"{REFS}/probe")
         except Refusal as cause:
@@ -136,21 +135,17 @@ class GitWorkspace(Workspace):
         head, _ = git.position()
         with self.temporary() as folder:
             index = git.index_of(head, folder)
-            git.on_paths([path for path in inspection.own if present(self.root / path)], folder, "add", "-f", env=index)
-            gone = [
-                path for path in inspection.own if not present(self.root / path) and not (self.root / path).is_dir()
-            ]
+            kept = {path for path in inspection.own if present(self.root / path)}
+            gone = [path for path in inspection.own if path not in kept and not (self.root / path).is_dir()]
+            git.on_paths(kept, folder, "add", "-f", env=index)
             git.on_paths(gone, folder, "rm", "-qf", "--cached", "--ignore-unmatch", env=index)
             tip = git.commit_index(index, head, f"{claim.item}: work in progress", folder)
             git.run("update-ref", ref, tip)
             commits = [c.id for c in git.commits(claim.base, tip, "--first-parent") if c.id not in claim.adopted]
             target = claim.base
             if claim.adopted:  # other people's commits stay, so the worker's are undone by new ones
-                undo = [
-                    (id, f"{id}^", f"Park {claim.item}: undo {id[:8]}")
-                    for id in commits[::-1]
-                    if id in inspection.commits
-                ]
+                own = (id for id in reversed(commits) if id in inspection.commits)
+                undo = [(id, f"{id}^", f"Park {claim.item}: undo {id[:8]}") for id in own]
                 target = git.replay(undo, head, folder)
         paths = {path: fingerprint(self.root / path) for path in inspection.own}
         users = [path for path in paths if path in inspection.users]
@@ -159,15 +154,13 @@ class GitWorkspace(Workspace):
     def rewind(self, claim: Claim, parked: Parked) -> None:
         git = self.git
         if (head := git.position()[0]) not in (parked.head, parked.target):
-            raise Diverged(
-                tr(f"HEAD moved while {claim.item} was being parked.", f"搁置 {claim.item} 期间 HEAD 发生了移动。")
-            )
+            english = f"HEAD moved while {claim.item} was being parked."
+            raise Diverged(tr(english, f"搁置 {claim.item} 期间 HEAD 发生了移动。"))
         git.run("update-ref", "-m", f"foldwork: park {claim.item}", "HEAD", parked.target, head)
         paths, snapshot = set(self.still_as_saved(parked)), self.places.snapshot(claim)
         with self.temporary() as folder:
-            git.on_paths(
-                {*git.differing(parked.target, parked.head, folder), *parked.paths}, folder, "reset", "-q", "HEAD"
-            )
+            staged = {*git.differing(parked.target, parked.head, folder), *parked.paths}
+            git.on_paths(staged, folder, "reset", "-q", "HEAD")
             users = paths.intersection(parked.users)
             added = paths & git.differing(parked.target, parked.place, folder, "--diff-filter=A")
             tracked = paths & git.differing(parked.target, parked.place, folder, "--diff-filter=a")
@@ -189,9 +182,8 @@ class GitWorkspace(Workspace):
             if own_files := [path for path in git.differing(head, tip, folder) if self.places.is_own(path)]:
                 index = git.index_of(tip, folder)
                 git.on_paths(own_files, folder, "reset", "-q", head, env=index)
-                tip = git.commit_index(
-                    index, head, git.run("log", "--reverse", "--format=%B", f"{head}..{tip}", "--"), folder
-                )
+                message = git.run("log", "--reverse", "--format=%B", f"{head}..{tip}", "--")
+                tip = git.commit_index(index, head, message, folder)
             if veto and tip != parked.commits[-1]:
                 veto(self._foreseen(head, tip, folder))
         if (done := git.attempt("merge", "-q", "--ff-only", "--no-autostash", "--no-overwrite-ignore", tip)).status:

@@ -1,7 +1,6 @@
 """File mode: the base is a copy of the project, and parked work is a folder."""
 
 import contextlib
-import shutil
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
@@ -9,17 +8,8 @@ from foldwork.acceptance.running.mirror import remove
 from foldwork.acceptance.trees import changes_between
 from foldwork.backlog.records import Claim, Parked, Remark
 from foldwork.backlog.trace import Trace
-from foldwork.backlog.workspaces.base import (
-    Conflict,
-    Delivered,
-    Inspection,
-    Veto,
-    Workspace,
-    copy_files,
-    fingerprint,
-    present,
-)
-from foldwork.backlog.workspaces.merging import merge
+from foldwork.backlog.workspaces.base import Conflict, Delivered, Inspection, Veto, Workspace
+from foldwork.backlog.workspaces.files import copy_files, fingerprint, merged, present
 from foldwork.text import tr
 
 
@@ -72,7 +62,7 @@ class SnapshotWorkspace(Workspace):
                 if (now := fingerprint(self.root / path)) == fingerprint(before):
                     versions[path] = after
                 elif now != saved:
-                    versions[path] = _merged(before, present(self.root / path), after, folder / str(number))
+                    versions[path] = merged(before, present(self.root / path), after, folder / str(number))
                     clashes += [] if versions[path] else [path]
             if clashes:
                 names = ", ".join(clashes[:10])
@@ -81,13 +71,3 @@ class SnapshotWorkspace(Workspace):
                 veto(Delivered.out_of(changes_between(self.root, self.root, self.ignored), versions, versions))
             self.put(versions)
         return []
-
-
-def _merged(before: Path | None, now: Path | None, after: Path | None, target: Path) -> Path | None:
-    if not (before and now and after) or any(file.is_symlink() for file in (before, now, after)):
-        return None
-    if (text := merge(before.read_bytes(), now.read_bytes(), after.read_bytes())) is None:
-        return None
-    target.write_bytes(text)
-    shutil.copymode(after, target)
-    return target

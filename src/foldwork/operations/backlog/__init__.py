@@ -5,11 +5,9 @@ from foldwork.operations.backlog.deciding import answer, cancel, confirm, reject
 from foldwork.operations.backlog.dispatch import VERBS, tool
 from foldwork.operations.backlog.reading import columns, list_items, show, status
 from foldwork.operations.backlog.steering import loop
-from foldwork.operations.backlog.views import Card, Columns, Detail, Overview, StateColumn
 from foldwork.operations.backlog.working import accept, audit, pick, verify
 
 __all__ = [
-    "VERBS", "Card", "Columns", "Detail", "Overview", "StateColumn", "accept", "add", "add_items", "answer", "audit",
-    "block", "cancel", "columns", "confirm", "inbox", "init", "list_items", "loop", "merge", "pick", "reject",
-    "restore", "show", "status", "tool", "verify",
+    "VERBS", "accept", "add", "add_items", "answer", "audit", "block", "cancel", "columns", "confirm", "inbox", "init",
+    "list_items", "loop", "merge", "pick", "reject", "restore", "show", "status", "tool", "verify",
 ]  # fmt: skip

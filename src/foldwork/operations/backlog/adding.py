@@ -1,15 +1,15 @@
 """Putting items on the board, directly or through the inbox."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from foldwork.backlog.entry import Draft, checked_text, enter
 from foldwork.backlog.places import BOARD
-from foldwork.backlog.planning import Plan
-from foldwork.backlog.words import Column, Status, plain, read_ids
+from foldwork.backlog.planning import QUEUED, Plan
+from foldwork.backlog.words import Status, plain, read_ids
 from foldwork.errors import BadArguments
 from foldwork.operations.backlog.access import check_not_worker, check_requester, pool_of
 from foldwork.operations.backlog.reading import AnyPriority
@@ -72,10 +72,8 @@ def add(
         from foldwork.operations.acceptance import terms_of
 
         terms_of(caller.settings.acceptance, allow=kinds)  # refuses an unknown kind
-    draft = Draft(
-        title, priority, acceptance, module=module, deps=deps or (), note=note, check=check, allow=kinds, parent=parent
-    )
-    return _enter(caller, [draft])
+    draft = Draft(title, priority, acceptance, module=module, deps=deps or (), note=note, parent=parent)
+    return _enter(caller, [replace(draft, check=check, allow=kinds)])
 
 
 @operation()
@@ -96,12 +94,10 @@ def block(caller: Caller, id: str, reason: str) -> Said:
     """Record a manual blocker: something that a person has to do before an item can start."""
     check_not_worker(caller)
     with pool_of(caller).edit() as state:
-        board, item = state.board, state.board.item(id)
-        if item.status not in (Status.PENDING, Status.REJECTED, Status.BLOCKED):
+        if (item := state.board.item(id)).status not in (*QUEUED, Status.BLOCKED):
             raise BadArguments(tr(f"{item.id} is not in the queue.", f"{item.id} 不在队列中。"))
-        blocker = board.add_blocker(board.next_id("H"), checked_text("reason", reason), item.id)
-        board.set_status(item, Status.BLOCKED)
-        state.log(item.id, "BLOCKED", blocker.id, blocker.get(Column.DESCRIPTION))
+        blocker = state.board.block(item, checked_text("reason", reason))
+        state.log(item.id, "BLOCKED", blocker.id, reason)
     return Said(tr(f"{blocker.id} blocks {item.id}.", f"{blocker.id} 阻塞了 {item.id}。"))
 
 
@@ -121,16 +117,7 @@ def inbox(
     from foldwork.backlog.inbox import post
 
     check_requester(caller, "answer") if type == "decision" else check_not_worker(caller)
-    if type == "decision" and not (ref and text.strip()):
-        raise BadArguments(tr("A decision needs a ref and a text.", "决策需要 ref 和正文。"))
-    values = {
-        "type": type,
-        "ref": ref,
-        "priority": priority,
-        "module": module,
-        "acceptance": acceptance,
-        "title": title,
-    }
+    values = dict(type=type, ref=ref, priority=priority, module=module, acceptance=acceptance, title=title)  # noqa: C408
     with pool_of(caller).edit(create=True) as state:
         path = post(state, values, text)
     return Said(tr(f"Left {path.name} in the inbox.", f"已投递 {path.name}。"))

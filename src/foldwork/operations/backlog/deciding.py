@@ -71,10 +71,8 @@ def answer(caller: Caller, id: Annotated[Id, Field(description="An item or a blo
         return review(caller, id, answer)
     with pool_of(caller).edit() as state:
         waiting = " ".join(answers.answer(state, id, answer))
-    return Said(
-        tr(f"Answered {id}.", f"已答复 {id}。")
-        + (tr(f" Noted on {waiting}.", f"已记入 {waiting}。") if waiting else "")
-    )
+    noted = tr(f" Noted on {waiting}.", f"已记入 {waiting}。") if waiting else ""
+    return Said(tr(f"Answered {id}.", f"已答复 {id}。") + noted)
 
 
 @operation("backlog cancel")
@@ -83,14 +81,12 @@ def cancel(caller: Caller, id: Id, reason: Text = "") -> Said:
     from foldwork.backlog import answers, claims
 
     check_requester(caller, f"cancel {id}")
-    site, recalled = recovered_site_of(caller), []
-    with site.pool.edit() as state:
-        item, claim = state.board.item(id), state.records.claim
-        if not (is_claimed := bool(claim and claim.item == item.id)):
-            recalled = answers.cancel(state, item, reason)
-    if is_claimed:
-        claims.give_up(site, item.id, "CANCELLED", lambda later, row: answers.cancel(later, row, reason))
-    return Said(tr(f"{item.id} is cancelled.", f"{item.id} 已取消。") + _recalled(recalled))
+    recalled: list[str] = []
+    site = recovered_site_of(caller)
+    id = claims.withdraw(
+        site, id, "CANCELLED", lambda state, item: recalled.extend(answers.cancel(state, item, reason))
+    )
+    return Said(tr(f"{id} is cancelled.", f"{id} 已取消。") + _recalled(recalled))
 
 
 @operation("backlog restore")

@@ -11,24 +11,10 @@ from foldwork.backlog.notes import Label
 from foldwork.backlog.planning import QUEUED, Plan
 from foldwork.backlog.rows import Item
 from foldwork.backlog.state import State
-from foldwork.backlog.words import Column, Priority, Status, plain, read_id, read_ids
+from foldwork.backlog.words import Column, Priority, Status, plain, read_ids
+from foldwork.operations.backlog import views
 from foldwork.operations.backlog.access import pool_of
-from foldwork.operations.backlog.views import (
-    LABELS,
-    STATES,
-    BlockerCard,
-    Card,
-    ClaimView,
-    Columns,
-    Detail,
-    ItemState,
-    Listing,
-    LoopView,
-    Overview,
-    StateColumn,
-    caveat,
-    state_of,
-)
+from foldwork.operations.backlog.views import LABELS, STATES, BlockerCard, Card, Detail, ItemState, state_of
 from foldwork.operations.base import Caller, operation
 from foldwork.text import tr
 
@@ -63,47 +49,44 @@ def list_items(
     query: Query = "",
     offset: Count = 0,
     limit: Annotated[int, Field(ge=0, description="The most to show; 0 is all.")] = 0,
-) -> Listing:
+) -> views.Listing:
     """List the board's items in the order of work. With the status done, the archive too."""
     plan = Plan(pool_of(caller).read())
     found = _matching(plan, query, with_archive=status == "done")
     if status:
-        found = [item for item in found if _state(plan, item) == status]
+        found = [item for item in found if state_of(plan, item) == status]
     if priority:
-        found = [item for item in found if _priority(item) == priority]
+        found = [item for item in found if item.priority == priority]
     size = limit or (PAGE_FOR_AGENTS if caller.is_agent else len(found))
-    return Listing(len(found), offset, [Card.of(plan, item) for item in found[offset : offset + size]])
+    return views.Listing(len(found), offset, [Card.of(plan, item) for item in found[offset : offset + size]])
 
 
 @operation()
-def columns(caller: Caller, *, query: Query = "", limit: Count = 20) -> Columns:
+def columns(caller: Caller, *, query: Query = "", limit: Count = 20) -> views.Columns:
     """The first items of each state."""
     pool = pool_of(caller)
     plan = Plan(pool.read())
     groups: dict[ItemState, list[Item | Archived]] = {state: [] for state in LABELS}
     for item in _matching(plan, query, with_archive=True):
-        groups[_state(plan, item)].append(item)
+        groups[state_of(plan, item)].append(item)
     made = [
-        StateColumn(state, tr(*LABELS[state]), len(items), [Card.of(plan, item) for item in items[:limit]])
+        views.StateColumn(state, tr(*LABELS[state]), len(items), [Card.of(plan, item) for item in items[:limit]])
         for state, items in groups.items()
     ]
-    return Columns(pool.exists, made, caveat())
+    return views.Columns(pool.exists, made)
 
 
 @operation("backlog show")
 def show(caller: Caller, id: Id) -> Detail:
     """Show an item with its criteria, history and latest delivery."""
     state = pool_of(caller).read()
-    plan, item = Plan(state), state.archived(read_id(id) or "") or state.board.item(id)
-    note = item.note if isinstance(item, Item) else item.facts.get(Fact.NOTE, "")
+    plan, item = Plan(state), state.archived(id) or state.board.item(id)
+    note = item.note
     acceptance, shown = notes.value_of(note, Label.ACCEPTANCE), (Label.ACCEPTANCE, Label.CHECK, Label.ALLOW)
     history = [clause.text for clause in notes.clauses(note) if clause.label not in shown]
     if isinstance(item, Archived):
-        history += [
-            f"{fact.spelt(state.board.language)}: {item.facts[fact]}"
-            for fact in (Fact.DONE, Fact.CONCLUSION)
-            if fact in item.facts
-        ]
+        facts = (fact for fact in (Fact.DONE, Fact.CONCLUSION) if fact in item.facts)
+        history += [f"{fact.spelt(state.board.language)}: {item.facts[fact]}" for fact in facts]
     question = next(iter(state.board.questions(item.id)), None)
     return Detail(
         card=Card.of(plan, item),
@@ -121,23 +104,22 @@ def show(caller: Caller, id: Id) -> Detail:
 
 
 @operation("backlog status")
-def status(caller: Caller) -> Overview:
+def status(caller: Caller) -> views.Overview:
     """Show where the backlog and its loop stand, and what awaits you."""
     from foldwork.backlog import inbox
 
     pool = pool_of(caller)
     state = pool.read()
     plan, board, run, claim = Plan(state), state.board, state.records.run, state.records.claim
-    counts = Counter(state_of(plan, item) for item in board.items.values())
-    counts["done"] += sum(state.archived(id) is not None for id in state.archive.entries)
+    counts = Counter(state_of(plan, item) for item in state.everything())
     items = board.in_order()
     awaiting = [item for name in AWAITING if counts[name] for item in items if state_of(plan, item) == name]
     first = next(plan.ready(), None)
-    return Overview(
+    return views.Overview(
         exists=pool.exists,
         counts={name: counts[name] for name in LABELS},
-        loop=LoopView.of(run),
-        claim=ClaimView.of(claim) if claim and claim.leaving is None else None,
+        loop=views.LoopView.of(run),
+        claim=views.ClaimView.of(claim) if claim and claim.leaving is None else None,
         awaiting=[Card.of(plan, item) for item in (*awaiting, *filter(plan.is_unclaimed, items))],
         blockers=[BlockerCard.of(blocker) for blocker in board.blockers.values() if blocker.is_open],
         reported=state.records.reported,
@@ -149,21 +131,11 @@ def status(caller: Caller) -> Overview:
 
 
 def _matching(plan: Plan, query: str, *, with_archive: bool) -> list[Item | Archived]:
-    state = plan.state
-    archived = filter(None, map(state.archived, reversed(state.archive.entries))) if with_archive else ()
-    found: list[Item | Archived] = [*state.board.in_order(), *archived]
+    found: list[Item | Archived] = plan.state.everything() if with_archive else [*plan.board.in_order()]
     if not (words := query.casefold().split()):
         return found
     texts = (" ".join(i.row.cells if isinstance(i, Item) else (i.id, i.title, i.body)).casefold() for i in found)
     return [item for item, text in zip(found, texts, strict=True) if all(word in text for word in words)]
-
-
-def _state(plan: Plan, item: Item | Archived) -> ItemState:
-    return state_of(plan, item) if isinstance(item, Item) else "done"
-
-
-def _priority(item: Item | Archived) -> str:
-    return item.priority if isinstance(item, Item) else item.facts.get(Fact.PRIORITY, "")
 
 
 def _instructions(state: State, id: str) -> str:

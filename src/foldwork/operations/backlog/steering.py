@@ -67,9 +67,11 @@ def _start(caller: Caller, max_items: int | None, hours: float | None, wait: boo
         english = "The loop runs in a main session of DSH. In a terminal, use `foldwork backlog run`."
         raise Refusal(tr(english, "循环须在 DSH 的主会话中运行。在终端里请使用 `foldwork backlog run`。"))
     site, settings = replace(site_of(caller), progress=lambda _line: None), caller.settings.backlog
+    english = "Workers here can write foldwork's home folder, so its records guard only against accidents."
+    warning = tr(english, "此处的 worker 可以写入 foldwork 的主目录，因此其中的记录只能防止误操作。")
+    warning = "" if session.ask_host("isConfined", outside=str(caller.home)) else warning
     running = Loop(site, HostCrew(session, site))
     running.open(max_items or settings.max_items, hours or settings.max_hours)
-    warning = "" if session.ask_host("isConfined", outside=str(caller.home)) else _unconfined()
     if wait:
         running.run()
         return Said("\n\n".join(filter(None, [status(caller).summary(), warning])))
@@ -93,9 +95,8 @@ def _stop(caller: Caller, step: Literal["stop", "halt"], reason: str) -> Result:
     with pool.edit() as state:
         if not (run := state.run) and not (step == "halt" and state.running):
             raise Refusal(tr("The loop is not running.", "循环未运行。"))
-        reason = reason or (
-            tr("It was halted.", "已被叫停。") if step == "halt" else tr("It was asked to.", "应要求停止。")
-        )
+        default = tr("It was halted.", "已被叫停。") if step == "halt" else tr("It was asked to.", "应要求停止。")
+        reason = reason or default
         if run and run.request != "halt":
             run.request, run.reason = step, reason
         elif not run:
@@ -108,10 +109,3 @@ def _stop(caller: Caller, step: Literal["stop", "halt"], reason: str) -> Result:
     while (overview := status(caller)).loop.running and time.monotonic() < deadline:
         time.sleep(0.1)
     return Said(overview.summary())
-
-
-def _unconfined() -> str:
-    return tr(
-        "Workers here can write foldwork's home folder, so its records guard only against accidents.",
-        "此处的 worker 可以写入 foldwork 的主目录，因此其中的记录只能防止误操作。",
-    )

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from foldwork.backlog.archive import Archived, Fact
+from foldwork.backlog.archive import Archived
 from foldwork.backlog.notes import is_on_hold
-from foldwork.backlog.planning import QUEUED, Plan
+from foldwork.backlog.planning import Plan
 from foldwork.backlog.records import Claim, Delivery, Run
 from foldwork.backlog.rows import Blocker, Item
-from foldwork.backlog.words import Column, Status, read_ids
+from foldwork.backlog.words import Column, Status
 from foldwork.operations.base import Result
 from foldwork.text import one_line, tr
 
@@ -45,12 +45,8 @@ def caveat() -> str:
     return tr("pass does not judge criteria written in prose.", "pass 不评判用文字写的验收标准。")
 
 
-def no_pool() -> str:
-    return tr("There is no backlog here yet. Add an item to start one.", "这里还没有任务池。添加任务即可创建。")
-
-
-def state_of(plan: Plan, item: Item) -> ItemState:
-    return "passed" if item.id in plan.passed else STATES[item.status]
+def state_of(plan: Plan, item: Item | Archived) -> ItemState:
+    return "done" if isinstance(item, Archived) else "passed" if item.id in plan.passed else STATES[item.status]
 
 
 @dataclass(slots=True)
@@ -66,14 +62,9 @@ class Card:
 
     @classmethod
     def of(cls, plan: Plan, item: Item | Archived) -> "Card":
-        if isinstance(item, Item):
-            waiting = plan.waiting(item)
-            on_hold = bool(waiting) and item.status in QUEUED and is_on_hold(item.note)
-            return cls(
-                item.id, item.title, item.priority, item.module, state_of(plan, item), item.deps, waiting, on_hold
-            )
-        priority, module, deps = (item.facts.get(fact, "") for fact in (Fact.PRIORITY, Fact.MODULE, Fact.DEPS))
-        return cls(item.id, item.title, priority, module, "done", read_ids(deps))
+        state, waiting = state_of(plan, item), plan.waiting(item) if isinstance(item, Item) else ""
+        on_hold = bool(waiting) and state in ("pending", "rejected") and is_on_hold(item.note)
+        return cls(item.id, item.title, item.priority, item.module, state, item.deps, waiting, on_hold)
 
     def text(self) -> str:
         label = tr(*LABELS[self.state])
@@ -135,7 +126,6 @@ class StateColumn:
 class Columns(Result):
     exists: bool
     columns: list[StateColumn]
-    caveat: str
 
     def text(self) -> str:
         return "\n".join(card.text() for column in self.columns for card in column.items)
@@ -168,18 +158,13 @@ class Detail(Result):
         }
         lines = [self.card.text(), *(f"{name}: {value}" for name, value in facts.items() if value)]
         lines += [*(blocker.text() for blocker in self.blockers), *(f"- {clause}" for clause in self.history)]
-        parts = (
-            "\n".join(lines),
-            delivery_text(self.card.id, self.delivery) if self.delivery else "",
-            self.instructions,
-        )
-        return "\n\n".join(filter(None, parts))
+        delivery = delivery_text(self.card.id, self.delivery) if self.delivery else ""
+        return _blocks(lines, [delivery], [self.instructions])
 
 
 def delivery_text(id: str, delivery: Delivery) -> str:
-    counts = (
-        ", ".join(f"{n} {state}" for state, n in (side or {}).items() if n) for side in (delivery.base, delivery.now)
-    )
+    sides = filter(None, (delivery.base, delivery.now))
+    counts = (", ".join(f"{number} {state}" for state, number in side.items() if number) for side in sides)
     facts = {
         tr("Verdict", "结论"): delivery.verdict or delivery.result,
         tr("The worker says", "worker 简报"): one_line(delivery.brief, 1000),
@@ -240,9 +225,8 @@ class ClaimView:
     def text(self) -> str:
         if self.phase == "halted":
             english = f"{self.id} is halted, with its work in the tree. Use `loop resume` or `loop requeue`."
-            return tr(
-                english, f"{self.id} 已被叫停，其改动仍在工作区。用 `loop resume` 继续，或用 `loop requeue` 搁置。"
-            )
+            chinese = f"{self.id} 已被叫停，其改动仍在工作区。用 `loop resume` 继续，或用 `loop requeue` 搁置。"
+            return tr(english, chinese)
         minutes = int(time.time() - self.started) // 60
         english = f"In progress: {self.id} {self.title} (attempt {self.attempt}, {minutes} min)."
         return tr(english, f"进行中：{self.id} {self.title}（第 {self.attempt} 次尝试，{minutes} 分钟）。")
@@ -266,26 +250,19 @@ class Overview(Result):
         """Where the loop stands, and what awaits the requester."""
         passed = any(card.state == "passed" for card in self.awaiting)
         awaiting = _some(entry.text() for entries in (self.awaiting, self.blockers) for entry in entries)
+        title = tr("Awaiting you (confirm, reject or answer):", "等你处理（confirm、reject 或 answer）：")
+        held = tr("on hold, until `loop requeue ID`.", "项先不排，用 `loop requeue ID` 放行。")
         return _blocks(
             [self.loop.text(), self.claim.text() if self.claim else ""],
-            _titled(
-                tr("Awaiting you (confirm, reject or answer):", "等你处理（confirm、reject 或 answer）："), awaiting
-            ),
+            _titled(title, awaiting),
             [caveat()] if passed else [],
-            [
-                tr(
-                    f"{self.on_hold} on hold, until `loop requeue ID`.",
-                    f"{self.on_hold} 项先不排，用 `loop requeue ID` 放行。",
-                )
-            ]
-            if self.on_hold
-            else [],
+            [f"{self.on_hold} {held}"] if self.on_hold else [],
             _titled(tr("Not taken:", "未采纳："), self.reported),
         )
 
     def text(self) -> str:
         if not self.exists:
-            return no_pool()
+            return tr("There is no backlog here yet. Add an item to start one.", "这里还没有任务池。添加任务即可创建。")
         counts = ", ".join(f"{number} {tr(*LABELS[state])}" for state, number in self.counts.items() if number)
         return _blocks(
             [counts or tr("The board is empty.", "看板为空。")],

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from foldwork.acceptance.trees import Changes
     from foldwork.backlog.site import Site
 
-EXIT_STATUS = {"fail": 1, "review": 3}
 Base = Annotated[str, Field(description="A git revision to compare with, in place of the claim's base.")]
 Delivered = Annotated[str, Field(description="A delivered item, to compare with the base that it had.")]
 
@@ -44,11 +43,24 @@ class Picked(Result):
 
 
 @dataclass
-class Accepted(Result):
+class Judgement(Result):
+    delivery: Delivery
+    verdict: str | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.verdict = self.delivery.verdict
+
+    def text(self) -> str:
+        return delivery_text("", self.delivery)
+
+    def exit_status(self) -> int:
+        return {"fail": 1, "review": 3}.get(self.verdict or "", 0)
+
+
+@dataclass
+class Accepted(Judgement):
     id: str
     ending: str
-    verdict: str | None
-    delivery: Delivery
     derived: list[str]
 
     def text(self) -> str:
@@ -56,19 +68,13 @@ class Accepted(Result):
         endings = {
             "pass": tr(f"{id} passed, and awaits the requester's confirmation.", f"{id} 已通过，等待需求方确认。"),
             "review": tr(f"{id} is held for the requester's review.", f"{id} 等待需求方复核。"),
-            "retry": tr(
-                f"{id} failed, and is still claimed. Mend it and hand it in again.",
-                f"{id} 未通过，仍在认领中。请修复后重新提交。",
-            ),
+            "retry": tr(f"{id} failed. Mend it and hand it in again.", f"{id} 未通过。请修复后重新提交。"),
             "failed": tr(f"{id} failed, and is blocked.", f"{id} 未通过，已转为阻塞。"),
             "decision": tr(f"{id} awaits the requester's decision.", f"{id} 等待需求方决策。"),
             "blocked": tr(f"{id} is blocked.", f"{id} 已阻塞。"),
         }
         derived = tr("Derived: ", "衍生：") + " ".join(self.derived) if self.derived else ""
         return "\n".join(filter(None, [endings[self.ending], delivery_text(id, self.delivery), derived]))
-
-    def exit_status(self) -> int:
-        return EXIT_STATUS.get(self.verdict or "", 0)
 
 
 @operation("backlog pick")
@@ -116,9 +122,7 @@ def accept(
     outcome = deliveries.accept(site, report, manual=True, rollback=rollback)
     with site.holding_tree():
         claims.tidy(site)
-    return Accepted(
-        outcome.item, outcome.ending.name.lower(), outcome.delivery.verdict, outcome.delivery, outcome.derived
-    )
+    return Accepted(**vars(outcome))
 
 
 @operation("backlog verify")
@@ -155,19 +159,7 @@ def audit(caller: Caller, id: Delivered = "", *, start_sha: Base = "") -> Result
         with site.workspace(claim.mode).inspect(claim, claim.unreported) as inspection:
             remarks, delivery.commits = [*inspection.remarks, *remarks], inspection.commits
     delivery.findings, delivery.verdict = remarks, verdict_of(remarks)
-    return Audited(delivery.verdict, delivery)
-
-
-@dataclass
-class Audited(Result):
-    verdict: str
-    delivery: Delivery
-
-    def text(self) -> str:
-        return delivery_text("", self.delivery)
-
-    def exit_status(self) -> int:
-        return EXIT_STATUS.get(self.verdict, 0)
+    return Judgement(delivery)
 
 
 @contextlib.contextmanager
@@ -178,10 +170,7 @@ def _work_so_far(site: "Site", id: str, revision: str) -> Iterator[tuple["Change
 
     if site.pool.read_only:
         raise Refusal(
-            tr(
-                "This needs a scratch folder, which cannot be written from here.",
-                "此操作需要临时目录，但此处无法写入。",
-            )
+            tr("This needs to write a scratch folder, and cannot.", "此操作需要写入临时目录，但此处无法写入。")
         )
     state, workspace = site.pool.read(), site.workspace("file")
     claim, terms, snapshot = state.records.claim, site.test_terms(()), ""
