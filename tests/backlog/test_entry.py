@@ -164,6 +164,8 @@ def test_slips_are_named(plain):
     for verb, arguments, cause in [
         ("add", {"title": "Second", "deps": ["T-002"]}, "it would get that id"),
         ("reject", {"id": "T-001", "reason": " "}, "reason: must not be empty"),
+        ("inbox", {"text": "Long", "module": "x" * 30_000}, "module has 30,000 characters"),
+        ("pick", {"id": "x" * 30_000}, "at most 100 characters"),
         ("confirm", {"id": "t1"}, "T-001 is already confirmed"),
     ]:
         with pytest.raises(Refusal, match=cause):

@@ -52,7 +52,7 @@ def test_a_worker_cannot_set_the_stop_marker_and_the_user_can_even_with_a_broken
     night = night_in("file")
     project = night.project
     marker = project.board.with_name("auto") / "STOP"
-    project.write({"stop.sh": f"touch {marker}; sleep 0.4; rm {marker}; touch {marker}; sleep 0.4"})
+    project.write({"stop.sh": f"touch {marker}; sleep 0.4; touch new; mv new {marker}; sleep 0.4"})
     project.add("Tries to stop")
     night.plan("T-001", call("write", file_path=str(marker), content="Stop"), bash("sh stop.sh"))
     typo = meanwhile(lambda: project.edit_board("| in progress |", "| in progres |"), call("read", file_path="README"))

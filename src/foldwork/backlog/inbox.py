@@ -43,7 +43,8 @@ def waiting(places: Places) -> list[Path]:
 
 
 def post(state: State, values: Mapping[str, str], text: str) -> Path:
-    document = Document.of({key: value for key, value in values.items() if value}, checked_text("text", text))
+    fields = {key: checked_text(key, value) for key, value in values.items() if value}
+    document = Document.of(fields, checked_text("text", text))
     _drafts(document) if values["type"] == "task" else _decision(document)  # refuses now what a merge would
     path = state.places.file(f"{INBOX}/{datetime.now(UTC):%Y%m%d%H%M%S}-{secrets.token_hex(2)}-{values['type']}.md")
     state.writes[path] = document.text()

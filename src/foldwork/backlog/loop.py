@@ -1,34 +1,22 @@
 """The loop: claim, work, verify, and on to the next item, until a limit or the requester stops it."""
 
 import contextlib
-import contextvars
 import functools
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from filelock import FileLock, Timeout
 
 from foldwork.backlog import claims, deliveries, inbox, prompts
 from foldwork.backlog.deliveries import Ending, Outcome
+from foldwork.backlog.lookout import Halt, Lookout, Overtime, Urgent
 from foldwork.backlog.marker import Marker
-from foldwork.backlog.places import BOARD, INBOX
-from foldwork.backlog.planning import Plan
-from foldwork.backlog.records import Claim, Delivery, Run
+from foldwork.backlog.records import Claim, Run
 from foldwork.backlog.reports import BadReport
 from foldwork.backlog.site import Site
-from foldwork.backlog.state import State
 from foldwork.backlog.workspaces.git import Strayed
 from foldwork.errors import Refusal
-from foldwork.storage.files import stamp
 from foldwork.text import tr
-
-T = TypeVar("T")
-POLL_SECONDS = 0.2
-SETTLE_SECONDS = 1
-"""A file that was written this recently may still be being written."""
 
 
 class Crew(Protocol):
@@ -50,41 +38,22 @@ class Crew(Protocol):
         """Stop the commands that the loop is running."""
 
 
-class Halt(Exception):
-    """Stop now, and leave the work in the tree."""
-
-
-class Urgent(Exception):
-    """A P0 item, named by the message, is ready."""
-
-
-class Overtime(Exception):
-    """The worker has had its hours."""
-
-
-def reason_to_stop(run: Run, now: float, max_no_progress: int) -> str:
+def reason_to_stop(run: Run, max_no_progress: int) -> str:
     if run.request:
         return run.reason
     if run.delivered >= run.max:
         return tr(f"It reached its limit of {run.max} items.", f"已达到 {run.max} 个任务的上限。")
-    if now - run.started >= run.hours * 3600:
-        return tr(f"It reached its limit of {run.hours:g} hours.", f"已达到 {run.hours:g} 小时的上限。")
     if run.no_progress >= max_no_progress:
         return tr(f"{run.no_progress} items in a row brought no delivery.", f"连续 {run.no_progress} 个任务没有交付。")
-    return ""
+    return run.out_of_time()
 
 
-@dataclass
 class Loop:
-    site: Site
-    crew: Crew
-
-    def __post_init__(self) -> None:
-        self.pool, self.places = self.site.pool, self.site.pool.places
-        self._lock = FileLock(self.places.loop_lock, timeout=1, thread_local=False)
-        self._marker = Marker(self.places)
-        self._seen: list[tuple[int, int, int] | None] = []
-        self._state: State
+    def __init__(self, site: Site, crew: Crew) -> None:
+        self.site, self.crew, self.pool = site, crew, site.pool
+        self._lock = FileLock(site.pool.places.loop_lock, timeout=1, thread_local=False)
+        self._marker = Marker(site.pool.places)
+        self._lookout: Lookout
 
     def open(self, max_items: int, hours: float) -> None:
         """Become the project's one loop, or refuse. `run` must follow."""
@@ -142,12 +111,11 @@ class Loop:
     def _step(self) -> str:
         with self.site.holding_tree():
             claims.tidy(self.site)
-        state = self._look()
-        self._check_halt()
-        if reason := reason_to_stop(_run_of(state), time.time(), self.site.settings().backlog.max_no_progress):
+        self._lookout = Lookout(self.site)
+        if reason := reason_to_stop(self._lookout.check_halt(), self.site.settings().backlog.max_no_progress):
             return reason
         try:
-            halted = state.records.claim
+            halted = self._lookout.state.records.claim
             claim = claims.resume(self.site, manual=False) if halted else claims.claim_item(self.site, manual=False)
         except claims.NothingReady as nothing:
             return str(nothing)
@@ -161,8 +129,10 @@ class Loop:
             reason = f"The worker took more than {self.site.settings().backlog.max_item_hours:g} hours."
             outcome = deliveries.fail(self.site, "overtime", reason, is_last=True)
         with self.pool.edit() as state:
-            run, is_delivered = _run_of(state), outcome.ending in (Ending.PASS, Ending.REVIEW)
-            run.delivered, run.no_progress = run.delivered + is_delivered, 0 if is_delivered else run.no_progress + 1
+            if (run := state.run) and outcome.ending in (Ending.PASS, Ending.REVIEW):
+                run.delivered, run.no_progress = run.delivered + 1, 0
+            elif run:
+                run.no_progress += 1
         return ""
 
     def _work(self, claim: Claim) -> Outcome:
@@ -184,11 +154,10 @@ class Loop:
             self.crew.dismiss()
 
     def _take_in(self, claim: Claim, text: str) -> Outcome:
+        watch = functools.partial(self._lookout.watch, abort=self.crew.end_commands)
         for is_corrected in (False, True):
             try:
-                return deliveries.accept(
-                    self.site, text, manual=False, watch=self._watch_tests, dismiss=self.crew.dismiss
-                )
+                return deliveries.accept(self.site, text, manual=False, watch=watch, dismiss=self.crew.dismiss)
             except BadReport as bad:
                 problem = str(bad)
             if is_corrected or not self.crew.can_be_told():
@@ -206,77 +175,4 @@ class Loop:
         else:
             self.crew.dismiss()
             turn = functools.partial(self.crew.start, claim, prompts.instructions(self.pool.read(), claim))
-        return self._watch(turn, lambda: self._check_worker(claim), self.crew.dismiss)
-
-    def _watch_tests(self, examine: Callable[[], Delivery]) -> Delivery:
-        return self._watch(examine, self._check_halt, self.crew.end_commands)
-
-    def _watch(self, work: Callable[[], T], check: Callable[[], object], abort: Callable[[], None]) -> T:
-        """Do `work`, unless `check` raises in the meantime."""
-        with ThreadPoolExecutor(1) as thread:
-            future = thread.submit(contextvars.copy_context().run, work)
-            try:
-                while wait([future], POLL_SECONDS).not_done:
-                    check()
-            finally:
-                while not future.done():
-                    with contextlib.suppress(Refusal):
-                        abort()
-                    wait([future], POLL_SECONDS)
-        return future.result()
-
-    def _check_halt(self) -> None:
-        # While someone is in the middle of editing the board, what was read last stands, and the marker still works.
-        with contextlib.suppress(Refusal, OSError):
-            self._heed_marker()
-            self._look_again()
-        if (run := _run_of(self._state)).request == "halt":
-            raise Halt(run.reason)
-
-    def _check_worker(self, claim: Claim) -> None:
-        before = self._state
-        self._check_halt()
-        state, run, now = self._state, _run_of(self._state), time.time()
-        if now - run.started >= run.hours * 3600:
-            raise Halt(reason_to_stop(run.model_copy(update={"request": ""}), now, 1))
-        if now - claim.started >= self.site.settings().backlog.max_item_hours * 3600:
-            raise Overtime
-        may_give_way = state is not before and not run.request and state.board.items[claim.item].priority != "P0"
-        if may_give_way and (first := next(Plan(state).ready(), None)) and first.priority == "P0":
-            raise Urgent(first.id)
-
-    def _look_again(self) -> None:
-        """Read the pool only once a file of it has changed and come to rest."""
-        seen = [stamp(file) for file in (self.places.records, *map(self.places.file, (BOARD, INBOX)))]
-        is_by_hand = seen[:1] == self._seen[:1]  # a command also changes the records
-        is_fresh = any(0 <= time.time() - mark[0] / 1e9 < SETTLE_SECONDS for mark in seen if mark)
-        if seen != self._seen and not (is_by_hand and is_fresh):
-            self._seen = seen
-            self._look()
-
-    def _look(self) -> State:
-        with self.pool.edit() as state:
-            inbox.merge(state, self.site.settings().backlog)
-        self._state = state
-        return state
-
-    def _heed_marker(self) -> None:
-        marker, halt = self._marker, Halt(tr("The STOP marker was set.", "出现了 STOP 标记。"))
-        if marker.target.exists():
-            raise halt
-        if marker.is_replaced:
-            claim = self.pool.read().running
-            if claim and self.site.trace(claim).is_new_edit(marker.path.parent, marker.path.name):
-                raise halt
-            marker.path.unlink()
-            with self.pool.edit() as state:
-                english = "A STOP file that a worker could have written was removed. `touch` it, or use `loop halt`."
-                chinese = "一个可能由 worker 写入的 STOP 文件已被移除。请用 `touch` 创建它，或使用 `loop halt`。"
-                state.report(state.board.say(english, chinese), blame=False)
-        marker.arm()
-
-
-def _run_of(state: State) -> Run:
-    if state.records.run is None:
-        raise Halt(tr("Its record is gone from the home folder.", "主目录中已没有它的记录。"))
-    return state.records.run
+        return self._lookout.watch(turn, self.crew.dismiss, claim)

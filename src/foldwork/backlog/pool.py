@@ -3,7 +3,7 @@
 import contextlib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from foldwork.backlog import oversight, planning
@@ -18,7 +18,10 @@ from foldwork.storage.frontmatter import Unreadable
 from foldwork.text import Language, tr
 
 MAX_BYTES = 50_000_000
+MAX_PLAN_BYTES = 1_000_000
 Texts = dict[Path, str | None]
+_last_read: tuple[Texts, State] | None = None
+"""Parsing a long board is most of an operation's time, and most reads find it as it was."""
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,15 @@ class Pool:
         return self.places.file(BOARD).exists() or self.places.sealed(BOARD).exists()
 
     def read(self) -> State:
-        """Takes no lock, unless there is something to save, such as an id for a row typed by hand."""
-        state, read = self._load()
-        is_torn = self._journal.exists() or (state.running is not None and self._unsealed(read))
-        if (state.lines or is_torn) and not self.read_only and self._may_write():
+        """The caller must not change the board. Takes no lock, unless there is something to save, like a new id."""
+        global _last_read
+        read, last = self._texts(), _last_read
+        if last and last[0] == read and not self._is_torn(read) and not self._has_died(last[1]):
+            return replace(last[1], records=last[1].records.model_copy(deep=True))
+        state = self._load(read)
+        if not state.lines and not self._is_torn(read):
+            _last_read = read, replace(state, records=state.records.model_copy(deep=True))
+        elif not self.read_only and self._may_write():
             with self.edit() as state:
                 pass
         return state
@@ -47,7 +55,7 @@ class Pool:
         self.check_writable(create=create)
         with locked(self.places.private / "pool.lock"):
             self._replay_journal()
-            state, read = self._load()
+            state = self._load(read := self._texts())
             yield state
             self._save(state, read)
 
@@ -59,11 +67,6 @@ class Pool:
         if not self._may_write():
             english = f"The backlog's records are in {self.places.private}, which cannot be written from here."
             raise Refusal(tr(english, f"任务池的变更须记录在 {self.places.private}，但此处无法写入。"))
-
-    def check_seal(self) -> None:
-        """Deal with an edit now, while its time still tells who made it."""
-        if self._unsealed({}):
-            self.read()
 
     def log_tail(self, count: int) -> list[str]:
         with contextlib.suppress(FileNotFoundError), self.places.file(RUN_LOG).open("rb") as log:
@@ -81,17 +84,22 @@ class Pool:
             return True
         return False
 
-    def _unsealed(self, read: Texts) -> bool:
-        pairs = ((self.places.file(name), _read(self.places.sealed(name))) for name in (BOARD, ARCHIVE))
-        return any(sealed is not None and sealed != (read.get(file) or _read(file)) for file, sealed in pairs)
+    def _texts(self) -> Texts:
+        places = self.places
+        files = (places.records, *map(places.file, (BOARD, ARCHIVE)), *map(places.sealed, (BOARD, ARCHIVE)))
+        return {file: _read(file) for file in files}
 
-    def _load(self) -> tuple[State, Texts]:
+    def _is_torn(self, read: Texts) -> bool:
+        """Whether a save is unfinished, or a file has been edited during a claim."""
+        pairs = ((read[self.places.sealed(name)], read[self.places.file(name)] or "") for name in (BOARD, ARCHIVE))
+        return self._journal.exists() or any(sealed not in (None, text) for sealed, text in pairs)
+
+    def _load(self, read: Texts) -> State:
         places = self.places
         board_file, archive_file = places.file(BOARD), places.file(ARCHIVE)
-        read = {path: _read(path) for path in (places.records, board_file, archive_file)}
         records = Records.load(read[places.records] or "{}", places.records)
         claim = records.claim if records.claim and records.claim.is_running else None
-        sealed_board, sealed_archive = (_read(places.sealed(name)) if claim else None for name in (BOARD, ARCHIVE))
+        sealed_board, sealed_archive = (read[places.sealed(name)] if claim else None for name in (BOARD, ARCHIVE))
         with _naming(board_file):
             text = sealed_board or read[board_file] or ""
             board = Board.parse(text, self.language) if text.strip() else Board.new(self.language)
@@ -111,16 +119,18 @@ class Pool:
             state.board.number_rows()
             state.log(" ".join(entry.id for entry in typed), "NUMBERED")
         planning.settle(state)
-        if state.run and not self._is_loop_alive():
+        if self._has_died(state):
             state.bury_run()
-        return state, read
+        return state
 
-    def _is_loop_alive(self) -> bool:
-        from filelock import FileLock
+    def _has_died(self, state: State) -> bool:
+        """Whether a loop is on record whose lock nobody holds."""
+        if state.run:
+            from filelock import FileLock
 
-        with contextlib.suppress(OSError), FileLock(self.places.loop_lock, blocking=False):  # Timeout is an OSError
-            return False
-        return True
+            with contextlib.suppress(OSError), FileLock(self.places.loop_lock, blocking=False):  # Timeout is an OSError
+                return True
+        return False
 
     def _save(self, state: State, read: Texts) -> None:
         places, board_file, archive_file = self.places, self.places.file(BOARD), self.places.file(ARCHIVE)
@@ -149,8 +159,9 @@ class Pool:
             write_atomically(self._journal, json.dumps({"version": 1, "steps": steps}), private=True)
             self._apply(steps, is_first_try=True)
             plan = places.file(PLAN)
-            before = plan.read_text("utf-8", "replace") if plan.exists() else ""
-            write_atomically(plan, planning.plan_text(state, before), durable=False)
+            if not plan.exists() or plan.stat().st_size <= MAX_PLAN_BYTES:  # a larger one is hardly ours
+                before = plan.read_text("utf-8", "replace") if plan.exists() else ""
+                write_atomically(plan, planning.plan_text(state, before), durable=False)
         if state.lines:
             (log := places.file(RUN_LOG)).parent.mkdir(exist_ok=True)
             with log.open("a", encoding="utf-8", errors="backslashreplace") as file:

@@ -161,6 +161,11 @@ class Run(Record):
     is_fault: bool = False
     """It stopped because it could not go on."""
 
+    def out_of_time(self) -> str:
+        if time.time() - self.started < self.hours * 3600:
+            return ""
+        return tr(f"It reached its limit of {self.hours:g} hours.", f"已达到 {self.hours:g} 小时的上限。")
+
 
 class Records(Record):
     version: Literal[1] = 1

@@ -29,27 +29,24 @@ class Shift:
     def before_call(self, command: str, edited: Sequence[Path]) -> None:
         reach, workspace = reach_of(command), self.site.workspace(self.claim.mode)
         named = (file.relative_to(workspace.root).as_posix() for file in edited if file.is_relative_to(workspace.root))
-        with contextlib.suppress(FileNotFoundError):  # a folder has vanished under the scan
+        with contextlib.suppress(OSError):  # a folder has vanished, or cannot be read
             self._keep_users_edits(itertools.chain(named, workspace.files() if reach.names else ()))
         self.site.trace(self.claim).work(command, edited, reach.names, reach.is_script)
 
     def before_step(self, *, has_jobs: bool) -> None:
         self.has_jobs, trace = has_jobs, self.site.trace(self.claim)
         trace.linger() if has_jobs else trace.rest()
-        self.site.pool.check_seal()
+        self.site.pool.read()  # deals with an edit of the board while its time still tells who made it
 
     def _keep_users_edits(self, paths: Iterable[str]) -> None:
         """What the user has saved since the claim joins its snapshot, before a call can overwrite it."""
         places, trace = self.site.pool.places, self.site.trace(self.claim)
         deadline = time.monotonic() + SCAN_SECONDS
         for path in itertools.takewhile(lambda _: time.monotonic() < deadline, paths):
-            file = places.root / path
-            if not file.is_file() or not trace.is_new_edit(places.root, path):
-                continue
-            if not places.is_own(path) and not file.is_symlink() and (text := content(file)) is not None:
-                with contextlib.suppress(
-                    Refusal, IsADirectoryError, FileExistsError
-                ):  # the base has another shape there
+            with contextlib.suppress(Refusal, OSError):  # it is gone, or the base has a folder or link in its way
+                file = places.root / path
+                is_new = trace.is_new_edit(places.root, path) and not places.is_own(path)
+                if is_new and file.is_file() and not file.is_symlink() and (text := content(file)) is not None:
                     copy = inside(places.snapshot(self.claim), Path(path).parent) / file.name
                     write_atomically(copy, text, private=True)
                     shutil.copymode(file, copy)

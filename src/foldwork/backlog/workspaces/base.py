@@ -8,13 +8,12 @@ import sys
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from foldwork.acceptance.git import SECONDS
 from foldwork.acceptance.running.mirror import remove
-from foldwork.acceptance.trees import Change, Changes, Tree, list_files
+from foldwork.acceptance.trees import Change, Changes, list_files
 from foldwork.backlog.places import Places
 from foldwork.backlog.records import Claim, Parked, Remark
 from foldwork.backlog.trace import Author
@@ -43,14 +42,10 @@ class Delivered(Changes):
     def after(self, path: str) -> Path | None:
         return self.instead[path] if path in self.instead else super().after(path)
 
-    @cached_property
-    def working_tree(self) -> Tree:
-        return {path: file for path in self.paths if (file := present(self.after(path)))}
-
     @classmethod
     def out_of(cls, whole: Changes, paths: Collection[str], instead: Mapping[str, Path | None]) -> "Delivered":
         """Only `paths` count as changed. Any other file is the same at the base and now."""
-        present = whole.paths | {path for path, file in instead.items() if file}
+        known = whole.paths | {path for path, file in instead.items() if file}
         before = {path: whole.before(path) for path in sorted(paths)}
         moves = {new: old for old, new in whole.renames.items() if old in paths and new in paths}
         moved = set(moves.values())
@@ -59,7 +54,7 @@ class Delivered(Changes):
             for path, old in before.items()
             if path not in moved
         )
-        return replace(cls(**vars(whole)), files=tuple(files), paths=present, base_files=before, instead=instead)
+        return cls(whole.root, tuple(files), known, before, instead)
 
 
 @dataclass(frozen=True)

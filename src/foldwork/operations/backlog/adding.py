@@ -6,19 +6,19 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from foldwork.backlog.entry import Draft, checked_text, enter
+from foldwork.backlog.entry import Draft, enter
 from foldwork.backlog.places import BOARD
 from foldwork.backlog.planning import QUEUED, Plan
 from foldwork.backlog.words import Status, plain, read_ids
 from foldwork.errors import BadArguments
 from foldwork.operations.backlog.access import check_not_worker, check_requester, pool_of
-from foldwork.operations.backlog.reading import AnyPriority
+from foldwork.operations.backlog.reading import AnyPriority, Id, Name, Text
 from foldwork.operations.backlog.views import Added, Card
 from foldwork.operations.base import Caller, Result, Said, operation
 from foldwork.text import tr
 
 MAX_ITEMS = 10_000
-Words = Annotated[list[str], BeforeValidator(lambda words: [words] if isinstance(words, str) else words)]
+Words = Annotated[list[Text], BeforeValidator(lambda words: [words] if isinstance(words, str) else words)]
 
 
 def _unstarted(written: Any) -> Status:
@@ -38,7 +38,7 @@ class NewItem(BaseModel, defer_build=True):
     module: str | None = None
     deps: Words | None = None
     note: str | None = None
-    parent: str | None = None
+    parent: Name | None = None
     status: Annotated[Status, BeforeValidator(_unstarted)] | None = None
 
 
@@ -60,9 +60,9 @@ def add(
     priority: AnyPriority = "P2",
     acceptance: Annotated[str, Field(description="What must be true when it is done.")] = "",
     module: str = "",
-    deps: Annotated[Words | None, Field(description="Items or blockers that come first. May be repeated.")] = None,
+    deps: Annotated[Words | None, Field(description="Items or blockers that come first.")] = None,
     note: str = "",
-    parent: Annotated[str, Field(description="The item that it is derived from.")] = "",
+    parent: Annotated[Name, Field(description="The item that it is derived from.")] = "",
     check: Annotated[str, Field(description="A command that must succeed, besides the tests.")] = "",
     allow: Annotated[Words | None, Field(description="A kind of finding that does not count here.")] = None,
 ) -> Added:
@@ -90,13 +90,13 @@ def add_items(
 
 
 @operation("backlog block")
-def block(caller: Caller, id: str, reason: str) -> Said:
+def block(caller: Caller, id: Id, reason: Text) -> Said:
     """Record a manual blocker: something that a person has to do before an item can start."""
     check_not_worker(caller)
     with pool_of(caller).edit() as state:
         if (item := state.board.item(id)).status not in (*QUEUED, Status.BLOCKED):
             raise BadArguments(tr(f"{item.id} is not in the queue.", f"{item.id} 不在队列中。"))
-        blocker = state.board.block(item, checked_text("reason", reason))
+        blocker = state.board.block(item, reason)
         state.log(item.id, "BLOCKED", blocker.id, reason)
     return Said(tr(f"{blocker.id} blocks {item.id}.", f"{blocker.id} 阻塞了 {item.id}。"))
 

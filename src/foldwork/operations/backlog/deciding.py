@@ -4,11 +4,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from foldwork.backlog.entry import MAX_TEXT
 from foldwork.backlog.words import Status, read_id, read_ids
 from foldwork.errors import Refusal
 from foldwork.operations.backlog.access import check_requester, pool_of, recovered_site_of, site_of
-from foldwork.operations.backlog.reading import Id
+from foldwork.operations.backlog.reading import Id, Text
 from foldwork.operations.base import Caller, Said, operation
 from foldwork.text import tr
 
@@ -19,14 +18,13 @@ def _not_blank(text: str) -> str:
     return text
 
 
-Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Needed = Annotated[Text, AfterValidator(_not_blank)]
 
 
 @operation("backlog confirm")
 def confirm(
     caller: Caller,
-    id: Annotated[str, Field(max_length=MAX_TEXT, description="An item, or several: T-001,T-002.")],
+    id: Annotated[Text, Field(description="An item, or several: T-001,T-002.")],
     conclusion: Text = "",
     *,
     gate: Annotated[Text, Field(description="What your review found, for the archive.")] = "",

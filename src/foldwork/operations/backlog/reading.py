@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from foldwork.backlog import notes
 from foldwork.backlog.archive import Archived, Fact
+from foldwork.backlog.entry import MAX_TEXT
 from foldwork.backlog.notes import Label
 from foldwork.backlog.planning import QUEUED, Plan
 from foldwork.backlog.rows import Item
@@ -35,6 +36,8 @@ def _upper(written: Any) -> Any:
 
 
 Id = Annotated[str, Field(min_length=1, max_length=100, description="An item, such as T-001.")]
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Name = Annotated[str, Field(max_length=100)]
 AnyPriority = Annotated[Priority, BeforeValidator(_upper)]
 Query = Annotated[str, Field(max_length=1000, description="Words that the id, title, module or note must hold.")]
 Count = Annotated[int, Field(ge=0)]

@@ -12,8 +12,7 @@ from pydantic import Field
 from foldwork.backlog.marker import Marker
 from foldwork.errors import Refusal
 from foldwork.operations.backlog.access import check_requester, pool_of, recovered_site_of, site_of
-from foldwork.operations.backlog.deciding import Text
-from foldwork.operations.backlog.reading import status
+from foldwork.operations.backlog.reading import Name, Text, status
 from foldwork.operations.backlog.working import Picked, pick
 from foldwork.operations.base import Caller, Result, Said, operation
 from foldwork.text import language, tr
@@ -28,7 +27,7 @@ HALT_SECONDS = 30
 def loop(
     caller: Caller,
     step: Step,
-    id: Annotated[str, Field(description="For requeue: the item. Default: the claimed one.")] = "",
+    id: Annotated[Name, Field(description="For requeue: the item. Default: the claimed one.")] = "",
     *,
     max: MaxItems = None,
     hours: Hours = None,
@@ -47,7 +46,7 @@ def loop(
                 tr(f"{marker.path} says to stop. Delete it to go on.", f"{marker.path} 要求停止。删除它即可继续。")
             )
         return pick(caller, mode="auto")
-    check_requester(caller, f"loop {step}")
+    check_requester(caller, "run" if step == "start" else f"loop {step}")
     if step == "requeue":
         id = claims.requeue(recovered_site_of(caller), id)
         return Said(tr(f"{id} is in the queue.", f"{id} 已在队列中。"))

@@ -11,6 +11,7 @@ from foldwork.backlog.records import Claim, Delivery
 from foldwork.errors import BadArguments, Refusal
 from foldwork.operations.backlog import deciding
 from foldwork.operations.backlog.access import check_not_worker, pool_of, recovered_site_of, site_of
+from foldwork.operations.backlog.reading import Name, Text
 from foldwork.operations.backlog.views import delivery_text
 from foldwork.operations.base import Caller, Result, operation
 from foldwork.text import tr
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
     from foldwork.acceptance.trees import Changes
     from foldwork.backlog.site import Site
 
-Base = Annotated[str, Field(description="A git revision to compare with, in place of the claim's base.")]
-Delivered = Annotated[str, Field(description="A delivered item, to compare with the base that it had.")]
+Base = Annotated[Name, Field(description="A git revision to compare with, in place of the claim's base.")]
+Delivered = Annotated[Name, Field(description="A delivered item, to compare with the base that it had.")]
 
 
 @dataclass
@@ -80,7 +81,7 @@ class Accepted(Judgement):
 @operation("backlog pick")
 def pick(
     caller: Caller,
-    id: Annotated[str, Field(description="Default: the next item that is ready.")] = "",
+    id: Annotated[Name, Field(description="Default: the next item that is ready.")] = "",
     *,
     mode: Annotated[
         Literal["manual", "auto"], Field(description="auto words the instructions for a subagent.")
@@ -101,8 +102,8 @@ def accept(
     report: Annotated[str, Field(description="The report block. A person may leave it out, to say DONE.")] = "",
     *,
     rollback: Annotated[bool, Field(description="If it fails, park it now, with no further attempt.")] = False,
-    id: Annotated[str, Field(description="With --review: the item that is held.")] = "",
-    review: Annotated[str, Field(description='"pass" clears a held delivery; other words reject it.')] = "",
+    id: Annotated[Name, Field(description="With --review: the item that is held.")] = "",
+    review: Annotated[Text, Field(description='"pass" clears a held delivery; other words reject it.')] = "",
 ) -> Result:
     """Verify the claimed item's delivery, or clear the review of a held one.
 
@@ -113,7 +114,7 @@ def accept(
 
     check_not_worker(caller)
     if review:
-        if not (id := id or item_named(report)):
+        if not (id := id or item_named(report)[:100]):
             raise BadArguments(tr("Give the id of the item that you reviewed.", "请给出所复核任务的 id。"))
         return deciding.review(caller, id, review)
     site = recovered_site_of(caller)
@@ -126,7 +127,7 @@ def accept(
 
 
 @operation("backlog verify")
-def verify(caller: Caller, id: Delivered = "", *, start_sha: Base = "", test_cmd: str = "") -> Result:
+def verify(caller: Caller, id: Delivered = "", *, start_sha: Base = "", test_cmd: Text = "") -> Result:
     """Run and read the tests on the work so far, and change nothing.
 
     Exits with 0 for pass, 1 for fail and 3 for review.
