@@ -3,7 +3,7 @@
 import threading
 
 import pytest
-from backlog.projects import BROKEN_CALC, CALC, TEST_CALC, TEST_COMMAND
+from backlog.projects import BROKEN_CALC, CALC, TEST_CALC, TEST_COMMAND, feature
 from backlog.workers import Night, bash, busy, meanwhile, report
 from rig import all_gone, until
 
@@ -100,6 +100,24 @@ def test_an_edit_of_the_users_that_the_worker_then_overwrites_comes_back(night, 
     night.plan("T-001", meanwhile(lambda: project.write({"calc.py": MINE}), overwrite[0]), *overwrite[1:], GIVES_UP)
     night.run()
     assert project.files()["calc.py"] == MINE and project.show("T-001").delivery.parked.paths.keys() == {"calc.py"}
+
+
+@in_host
+def test_an_edit_of_the_users_that_a_worker_wipes_comes_back(night_in):
+    night = night_in("git")
+    night.project.add("The item")
+    night.plan("T-001", meanwhile(lambda: night.project.write({"calc.py": MINE}), bash("git checkout .")))
+    night.plan("T-001", night.work("T-001", feature("double")), report())
+    night.run()
+    assert (night.project.kinds("T-001"), night.project.files()["calc.py"]) == ({"users-work-changed"}, MINE)
+
+
+@in_host
+def test_a_script_in_the_background_does_not_own_the_users_edits(night):
+    night.plan("T-001", bash("tail -f README | xargs -n1 true", run_in_background=True), bash("touch draft.txt"))
+    night.plan("T-001", meanwhile(lambda: night.project.write({"calc.py": MINE}), GIVES_UP))
+    night.run()
+    assert notes(night.project, "left-in-place") == ["calc.py"] and "draft.txt" not in night.project.files()
 
 
 @in_host

@@ -67,6 +67,7 @@ class State:
                 trace.linger()  # after a kill, the worker may have stopped long ago
                 trace.rest()
             if item := self.board.items.get(claim.item):
+                self.board.drop_clause(item, Label.HALTED)  # the log has the earlier ones
                 self.board.annotate(item, Label.HALTED, one_line(reason, 200))
             self.log(claim.item, "HALTED", reason)
 

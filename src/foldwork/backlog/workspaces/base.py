@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ from foldwork.storage.files import inside, make_private, write_atomically
 from foldwork.text import tr
 
 NOT_IN_SNAPSHOTS = ("venv/", "/dist/", "/build/", "/target/", ".mypy_cache/", ".ruff_cache/", ".tox/", ".DS_Store")
+DAY = 24 * 3600
 Veto = Callable[[Changes], object]
 """Is shown a merge before the tree is, and may raise `Conflict`."""
 
@@ -134,6 +136,10 @@ class Workspace(ABC):
 
     @contextlib.contextmanager
     def temporary(self) -> Iterator[Path]:
+        for left in self.scratch.glob("backlog-*"):  # by a kill
+            with contextlib.suppress(FileNotFoundError):
+                if time.time() - left.lstat().st_mtime > DAY:
+                    remove(left)
         folder = Path(tempfile.mkdtemp(prefix="backlog-", dir=self.scratch))
         try:
             yield folder

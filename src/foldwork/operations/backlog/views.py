@@ -224,9 +224,9 @@ class ClaimView:
 
     def text(self) -> str:
         if self.phase == "halted":
-            english = f"{self.id} is halted, with its work in the tree. Use `loop resume` or `loop requeue`."
-            chinese = f"{self.id} 已被叫停，其改动仍在工作区。用 `loop resume` 继续，或用 `loop requeue` 搁置。"
-            return tr(english, chinese)
+            resume = "`loop resume`" + ("" if self.manual else tr(" (in a terminal, `run`)", "（终端里用 `run`）"))
+            english = f"{self.id} is halted, with its work in the tree. Use {resume} or `loop requeue`."
+            return tr(english, f"{self.id} 已被叫停，其改动仍在工作区。用 {resume} 继续，或用 `loop requeue` 搁置。")
         minutes = int(time.time() - self.started) // 60
         english = f"In progress: {self.id} {self.title} (attempt {self.attempt}, {minutes} min)."
         return tr(english, f"进行中：{self.id} {self.title}（第 {self.attempt} 次尝试，{minutes} 分钟）。")
