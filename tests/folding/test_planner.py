@@ -70,6 +70,43 @@ def test_the_working_set_stays_and_the_rest_expires():
     assert [message.role for message in session.transcript.context[-6:]] == ["assistant", "tool"] * 3
 
 
+def test_a_view_goes_sooner_once_its_file_is_changed():
+    session = Offline(cache_seconds=0)
+    session.ask()
+    session.step(view("changed"), view("waiting"))
+    session.step(edit("changed", "its new text"))
+    for _ in range(32):
+        session.clock += 1
+        session.noise(1, lines=300)
+    assert line("waiting", 50) in session.text and "its new text" in session.text
+    assert line("changed", 50) not in session.text
+
+
+def test_the_files_of_a_proposal_outlast_the_go_ahead():
+    session = Offline(cache_seconds=0)
+    session.ask("How would you do it?")
+    session.step(view("proposed"), view("dismissed", 400))
+    session.reply("I would change `proposed.py`.")
+    session.clock += 1
+    session.ask("Go ahead.")
+    session.noise(1)
+    assert line("proposed", 50) in session.text and line("dismissed", 300) not in session.text
+
+
+def test_a_small_tasks_summary_expires_with_its_steps_and_is_recalled():
+    session = Offline(cache_seconds=0)
+    session.ask()
+    session.step(("task_begin", {"name": "typo"}, "ok"))
+    session.step(("task_end", {"name": "typo", "summary": "Mended the word recieve."}, "ok"))
+    session.noise(8)
+    session.reply()
+    session.clock += 1
+    session.ask()
+    session.noise(1)
+    assert 'Finished: "typo"' in session.text and "recieve" not in session.text
+    assert session.folds[0].summaries == {"typo": "Mended the word recieve."}
+
+
 def test_a_view_before_the_cut_is_called_outdated_after_it():
     session = Offline()
     session.ask()

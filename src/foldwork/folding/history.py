@@ -70,6 +70,8 @@ class History:
         self._has_new_request = self.host_has_cut = False
         self.steps.append(step)
         self.step_of[message.id] = step
+        if not message.calls:
+            self._leases.renew_named(step, message.text)
 
     def _read_result(self, call: Call) -> None:
         step = self.steps[-1]

@@ -139,7 +139,9 @@ class Rewrite:
         if not any(step.actions for step in steps) or not selection.kept_summaries:
             self._add_to_tier(draft, [number])
             return
-        heading = wording.heading(fold, history.steps[start - 1 : last] if titled else steps, related)
+        # A task too small for a fold of its own has no claim to outstay its steps.
+        spent = [t.name for t in ended if t not in titled and not selection.keeps_log(t.last_step or 0)]
+        heading = wording.heading(fold, history.steps[start - 1 : last] if titled else steps, related, spent)
         draft.pieces.append(({"kind": "heading", "fold": number}, heading))
         if not task and (log := wording.log(fold, steps, is_fresh=selection.keeps_log(last))):
             draft.pieces.append(({"kind": "log", "fold": number}, log))

@@ -26,12 +26,18 @@ def title_of(steps: Sequence[Step], messages: Sequence[Message]) -> str:
     return one_line(f"{verb} {_some(things, 3)}", 120) if things else _said(messages[0])
 
 
-def heading(fold: Fold, steps: Sequence[Step], related: Sequence[int]) -> str:
-    """The title and the summaries, and what code can tell: the files changed and the calls that failed."""
+def heading(fold: Fold, steps: Sequence[Step], related: Sequence[int], unquoted: Sequence[str]) -> str:
+    """The title and the summaries, and what code can tell: the files changed and the calls that failed.
+
+    The tasks in `unquoted` are only named.
+    """
     lines = [
         summary if name == fold.title else f"Task {_quoted(name)}: {summary}"
         for name, summary in fold.summaries.items()
+        if name not in unquoted
     ]
+    if unquoted:
+        lines.append(f"Finished: {_some([_quoted(name) for name in unquoted], MAX_FILES)}")
     if changed := _unique(short_path(path) for step in steps for path in step.changed):
         lines.append(f"Changed: {_some(changed, MAX_FILES)}")
     if failures := _unique(failure for step in steps for failure in step.failures):
