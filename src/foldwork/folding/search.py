@@ -65,8 +65,8 @@ class Search:
         document = self._by_message[message]
         document.fold, document.position = fold, position
 
-    def index_some(self, chars: int) -> None:
-        """Index a little of a long history, so that no one step pays for all of it."""
+    def index_some(self, chars: int) -> bool:
+        """Index about so much of a long history, and return whether more remains."""
         while chars > 0 and self._unindexed_chars > UNINDEXED_CHARS:
             self._index = self._index or SubstringIndex()
             text = self._documents[self._indexed].text
@@ -74,6 +74,7 @@ class Search:
             self._indexed += 1
             self._unindexed_chars -= len(text)
             chars -= len(text)
+        return self._unindexed_chars > UNINDEXED_CHARS
 
     def find(self, query: str, limit: int = MAX_HITS, fold: int | None = None) -> Hits:
         phrase = query.strip()

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
 from typing import Any, cast
 
@@ -20,7 +21,7 @@ from foldwork.operations import folding
 from foldwork.operations.base import Caller
 from foldwork.transcript import Message, Note, Transcript, Usage
 
-INDEXED_CHARS_PER_STEP = 150_000
+INDEXED_AT_ONCE = 30_000
 MAX_SIDE_CALLS = 8
 SUMMARY_REQUEST = (
     "[foldwork] Call no tool. The steps of your finished task {name} are about to leave the context. "
@@ -49,10 +50,12 @@ class FoldingPart(Part):
     )
     tools = (folding.task_begin, folding.task_end, folding.list_folds, folding.fold_recall)
 
+    def __init__(self) -> None:
+        self._indexer = ThreadPoolExecutor(1)
+
     def edit_context(self, session: HostSession, moment: str, answer: dict[str, Any] | None) -> dict[str, Any] | None:
         caller, progress = session.caller(), session.derived(Progress)
         history, settings = session.derived(History).catch_up(), caller.settings.folding
-        history.search.index_some(INDEXED_CHARS_PER_STEP)
         if answer:
             _take_summary(progress, answer)
         if moment == "overflow":
@@ -82,6 +85,7 @@ class FoldingPart(Part):
 
     def notes(self, session: HostSession, incoming: list[Message]) -> Sequence[Note]:
         self.idle(session)
+        self._indexer.submit(_index, session)
         is_on = session.caller().settings.folding.mode == "on"
         return hints(session.derived(History)) if is_on else ()
 
@@ -100,6 +104,15 @@ class FoldingPart(Part):
                 # A fork leaves the folds that it inherited to its parent's archive.
                 if fold.archive in ("", str(path)) and (fold.cause == "host" or not path.exists()):
                     archive.write(fold, caller.project)
+
+
+def _index(session: HostSession) -> None:
+    """While the model thinks, and in pieces so small that a hook hardly waits."""
+    search, has_more = session.derived(History).search, True
+    while has_more:
+        time.sleep(0.001)  # the lock is not fair
+        with session.lock:
+            has_more = search.index_some(INDEXED_AT_ONCE)
 
 
 def _take_summary(progress: Progress, answer: dict[str, Any]) -> None:
