@@ -9,7 +9,7 @@ awkward = st.text(" :\"'[]{},#-\\a中，", min_size=1, max_size=10)
 
 @given(awkward, st.lists(awkward, max_size=3))
 @example("null", ["null", "a,b", "*.{ts,tsx}"])
-@example('"a" or "b"', [])
+@example('"a" or "b"', [",'\\"])
 def test_any_value_reads_back(title, tags):
     document = Document.parse(Document.of({"title": title, "tags": tags}, "body").text())
     assert (document.get("title"), document.get_list("tags"), document.body) == (title, tags, "body")
@@ -67,3 +67,8 @@ def test_what_cannot_be_understood_is_named_with_its_line(tmp_path, content, lin
     with pytest.raises(Unreadable, match=reason) as caught:
         read_document(tmp_path / "file.md")
     assert caught.value.line == line
+
+
+def test_yaml_habits_are_read():
+    document = Document.parse("---\ntitle: >-\n  API: keep\n  v1\ntags: [a, b]  # why\n---\n")
+    assert (document.get("title"), document.get_list("tags")) == ("API: keep v1", ["a", "b"])

@@ -18,6 +18,8 @@ Value = str | Sequence[str] | None
 _BOM = "\ufeff"
 _RULE = re.compile(r"\s*-{3,}\s*")
 _KEY = re.compile(r"\s*([^:：]+?)\s*[:：]")
+_BLOCK = re.compile(r"[|>][+-]?")
+_BRACKETED = re.compile(r"\[(.*)](?:\s+#\s.*)?")
 _MARKER = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 _ITEM = re.compile(r"""\s*("(?:[^"\\]|\\.)*"|'[^']*'|(?:\{[^{}]*\}|[^,，、])*?)\s*(?:[,，、]|$)""")
 _ESCAPED = re.compile(r'"(?:[^"\\]|\\["\\])*"')
@@ -103,8 +105,12 @@ class Document:
 
     def get(self, key: str) -> str | None:
         """Keys match whatever their case and word separators. `null` and an empty value are None."""
-        found = self._keyed.get(_plain(key))
-        return _scalar(" ".join([found.value, *(line.strip() for line in found.lines[1:])])) if found else None
+        if (found := self._keyed.get(_plain(key))) is None:
+            return None
+        if len(found.lines) == 1:
+            return _scalar(found.value)
+        first = "" if _BLOCK.fullmatch(found.value) else found.value
+        return _scalar(" ".join([first, *(line.strip() for line in found.lines[1:])]))
 
     def get_list(self, key: str) -> list[str]:
         """Reads `[a, b]`, `a, b`, and `- a` on the lines below the key."""
@@ -114,7 +120,7 @@ class Document:
         if not found.value and all(line.startswith("-") for line in below):
             return [item for line in below if (item := _scalar(line[1:]))]
         value = " ".join([found.value, *below]).strip()
-        return split_list(value[1:-1] if value[0] + value[-1] == "[]" else value)
+        return split_list(bracketed[1] if (bracketed := _BRACKETED.fullmatch(value)) else value)
 
     def line_of(self, key: str) -> int:
         return self._keyed[_plain(key)].number
@@ -142,7 +148,8 @@ class Document:
         key = _KEY.match(line)
         if last and last.key and (start in ("-", "]") or (start and _indent(line) > _indent(last.lines[0]))):
             # A key that slipped to the right is still a key, unless it stands under one that expects a block.
-            slipped = key and start not in "-]#" and last.value not in ("", "|", ">", "[") and " " not in key[1]
+            expects_block = last.value in ("", "[") or _BLOCK.fullmatch(last.value)
+            slipped = key and start not in "-]#" and not expects_block and " " not in key[1]
             if not slipped and start != "#":
                 last.lines.append(line)
                 return
@@ -187,7 +194,7 @@ def _scalar(text: str) -> str | None:
     quote, inner = text[0], text[1:-1]
     if quote not in "\"'" or len(text) < 2 or text[-1] != quote:
         return text
-    if '\\"' in inner and _ESCAPED.fullmatch(text):
+    if '\\"' in text and _ESCAPED.fullmatch(text):
         return re.sub(r"\\(.)", r"\1", inner)
     # In `"a" or "b"` the first quotation closes before the end, so the outer marks are not a pair.
     return text if re.match(rf"[^{quote}]*[^\s{quote}]{quote}\s", inner) else inner
