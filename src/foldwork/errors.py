@@ -1,8 +1,15 @@
 """Failures that are told to the user or the model as they stand, without a traceback."""
 
+import re
+
+_LONG_LINE = re.compile(r"^(.{2000}).{500,}(.{500})$", re.M)
+
 
 class Refusal(Exception):
     """The request cannot be carried out. The message names the cause and, where there is one, the way out."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(_LONG_LINE.sub(r"\1 … \2", message))  # it may quote a huge argument
 
 
 class BadArguments(Refusal):

@@ -21,7 +21,7 @@ from foldwork.text import tr, well_formed
 
 ProfileName = Annotated[str, Field(description="The DSH profile, such as web, sdk or desktop. Default: web.")]
 Program = Annotated[Path | None, Field(description="Your DSH program. Default: dsh on PATH, else foldwork's own.")]
-Patches = Annotated[tuple[FilePath, ...], Field(description="A DSH patch file to apply on top. May be repeated.")]
+Patches = Annotated[tuple[FilePath, ...], Field(description="A DSH patch file to apply on top.")]
 MAX_PROMPT = 1_000_000
 
 

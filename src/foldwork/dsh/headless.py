@@ -45,7 +45,7 @@ def run(
     hours: Hours = None,
     model: Annotated[str | None, Field(description="Default: the one chosen in `foldwork web`.")] = None,
     provider: str | None = None,
-    patch: Annotated[list[Path] | None, Field(description="A DSH patch file to apply. May be repeated.")] = None,
+    patch: Annotated[list[Path] | None, Field(description="A DSH patch file to apply.")] = None,
 ) -> Night:
     """Work through the backlog unattended, starting with a halted item if there is one. Ctrl-C halts."""
     from foldwork.dsh import launch

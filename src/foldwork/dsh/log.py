@@ -132,8 +132,6 @@ def read_log_file(path: Path) -> Transcript:
     """A session in any format that we know."""
     from foldwork.folding.recordings import read_recording
 
-    if path.stat().st_size > MAX_LOG_BYTES:
-        raise Refusal(f"{path} is over the limit of {MAX_LOG_BYTES:,} bytes.")
     records = _records(path)
     first = next(records, {})
     try:
@@ -171,11 +169,14 @@ def _records(path: Path) -> Iterator[Event]:
     import zstandard
 
     opener: Any = {".zstd": zstandard.open, ".gz": gzip.open}.get(path.suffix, open)
-    number = 0
+    number = size = 0
     with opener(path, "rb") as file:
+        stored, lines = path.stat().st_size, io.BufferedReader(file)
         try:
-            for line in io.BufferedReader(file):
-                number += 1
+            while line := lines.readline(MAX_LOG_BYTES + 1 - size):
+                number, size = number + 1, size + len(line)
+                if max(stored, size) > MAX_LOG_BYTES:
+                    raise Refusal(f"{path} is over the limit of {MAX_LOG_BYTES:,} bytes.")
                 if line.endswith((b"\n", b"}")) and line.strip():  # a killed host leaves its last line unfinished
                     if not isinstance(record := json.loads(line), dict):
                         raise ValueError("not a JSON object")

@@ -30,7 +30,7 @@ Command = Annotated[
     str | None,
     Field(min_length=1, max_length=50_000, description="The shell line that runs the tests. Default: detected."),
 ]
-Allow = Annotated[list[str] | None, Field(description="A kind of finding that does not count. May be repeated.")]
+Allow = Annotated[list[str] | None, Field(description="A kind of finding that does not count.")]
 Sarif = Annotated[Path | None, Field(description="Also write the findings to this file, as SARIF.")]
 
 

@@ -22,6 +22,8 @@ from foldwork.transcript import Block, Transcript
 P = ParamSpec("P")
 R = TypeVar("R", bound="Result", covariant=True)
 T = TypeVar("T")
+MAX_ARGUMENT_CHARS = 1_000_000
+"""For text that has no limit of its own."""
 
 
 class Session(Protocol):
@@ -123,7 +125,9 @@ class Operation(Generic[P, R]):
         fields: dict[str, Any] = {
             p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in self.parameters
         }
-        config = ConfigDict(extra="forbid", validate_by_name=True, coerce_numbers_to_str=True)
+        config = ConfigDict(
+            extra="forbid", validate_by_name=True, coerce_numbers_to_str=True, str_max_length=MAX_ARGUMENT_CHARS
+        )
         return create_model(self.function.__name__, __config__=config, **fields)
 
     def invoke(self, caller: Caller, arguments: Mapping[str, Any]) -> R:

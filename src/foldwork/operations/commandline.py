@@ -16,6 +16,7 @@ from foldwork.operations.base import AnyOperation, Caller, Result
 from foldwork.text import tr
 
 Perform = Callable[[AnyOperation, dict[str, Any]], Any]
+MAX_LINE_CHARS = 50_000
 
 
 def new_app(**options: Any) -> typer.Typer:
@@ -41,6 +42,10 @@ def add_command(
 
 def run_line(verbs: dict[str, AnyOperation], caller: Caller, line: str) -> Result:
     """Run what follows a slash command: one of `verbs`, then that operation's arguments and options."""
+    if len(line) > MAX_LINE_CHARS:
+        raise BadArguments(
+            tr(f"A command has at most {MAX_LINE_CHARS:,} characters.", f"命令最多 {MAX_LINE_CHARS:,} 个字符。")
+        )
     lexer = shlex.shlex(line, posix=True)
     # People type apostrophes, backslashes and hashes as text.
     lexer.whitespace_split, lexer.quotes, lexer.escape, lexer.commenters = True, '"', "", ""

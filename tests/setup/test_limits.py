@@ -1,0 +1,28 @@
+"""Input far past any real use is refused in a few words."""
+
+import gzip
+
+import pytest
+
+from foldwork.dsh import log, sessions
+from foldwork.errors import Refusal
+from foldwork.operations.base import Caller
+
+
+@pytest.mark.parametrize(("length", "cause"), [(900_000, "Nothing is stored"), (1_000_001, "at most 1000000")])
+def test_a_huge_argument_is_not_echoed(tmp_path, length, cause):
+    with pytest.raises(Refusal, match=cause) as refusal:
+        sessions.stats.invoke(Caller(tmp_path, tmp_path), {"session": "x" * length})
+    assert len(str(refusal.value)) < 3000
+
+
+def test_a_huge_slash_command_is_refused(quick):
+    reply = quick.command("/backlog add " + "x" * 2_000_000)
+    assert reply == {"kind": "error", "text": "A command has at most 50,000 characters."}
+
+
+def test_a_log_is_measured_unpacked(tmp_path, monkeypatch):
+    monkeypatch.setattr(log, "MAX_LOG_BYTES", 10_000)
+    (tmp_path / "log.gz").write_bytes(gzip.compress(b" " * 1_000_000))
+    with pytest.raises(Refusal, match="over the limit of 10,000 bytes"):
+        log.read_log_file(tmp_path / "log.gz")
