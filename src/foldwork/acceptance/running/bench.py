@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from foldwork.acceptance.reading import is_test_path
-from foldwork.acceptance.running import reports
+from foldwork.acceptance.running.collecting import end_of, is_plain, reported, written_as_junit
 from foldwork.acceptance.running.copies import Copy
 from foldwork.acceptance.running.locating import Locator
 from foldwork.acceptance.running.mirror import clear
@@ -23,8 +23,6 @@ from foldwork.shell import Runner
 from foldwork.storage.files import stamp
 
 SLOW_COPY_SECONDS = 20
-OUTPUT_BYTES = 4_000
-MAX_REPORT_BYTES = 500_000_000
 PYTEST_FILES = {
     "pytest.ini": b"",
     "pytest.toml": b"",
@@ -106,36 +104,17 @@ class Bench:
         done = self.runner.run(line, cwd=copy / self.folder, timeout=self.timeout, env=env)
         locator = Locator(copy, tree.keys())
         try:
-            records = self._records(tree, log) or self._junit_records(tree, started)
+            records = reported(tree, log, self.probing.reports) or written_as_junit(tree, copy, started)
         except (ValueError, KeyError, TypeError) as error:
             if not done.timed_out:
                 raise Refusal(f"The test run left a report that cannot be read: {error!r}") from error
             records = []
         runners = tuple(sorted({record.runner for record in records}))
-        output = locator.plain(_end_of(log) or done.stderr)
+        output = locator.plain(end_of(log) or done.stderr)
         touched = (path for path, was in stamps.items() if stamp(copy / path) != was)
         rewritten = (path for path in touched if squeezed(text_of(copy / path)) != squeezed(text_of(tree[path])))
         outcomes = tuple(locator.outcomes(records))
         return Run(done.status, done.timed_out, output, runners, outcomes, tuple(sorted(rewritten)))
-
-    def _records(self, tree: Tree, log: Path) -> list[reports.Record]:
-        records: list[reports.Record] = []
-        for suffix, read in ((".go", reports.go_records), (".rs", reports.cargo_records)):
-            if any(path.endswith(suffix) for path in tree):
-                records += read(_lines(log))
-        for file in sorted(self.probing.reports.glob("*"), key=lambda file: file.lstat().st_mtime_ns):
-            if file.suffix == ".jsonl":
-                records += reports.probe_records(_lines(file))
-            else:
-                records += reports.jest_records("".join(_lines(file)), file.name)
-        return records
-
-    def _junit_records(self, tree: Tree, started: int) -> list[reports.Record]:
-        """The reports that this run wrote. One that came with the tree proves nothing."""
-        laid_out = {self.copy.root / path for path in tree}
-        written = filter(_is_plain, self.copy.root.rglob("*.xml"))
-        fresh = (file for file in written if file not in laid_out and file.stat().st_mtime_ns >= started)
-        return [record for file in sorted(fresh) for record in reports.junit_records(file)]
 
 
 def _redirected(command: str, log: Path) -> str:
@@ -144,27 +123,7 @@ def _redirected(command: str, log: Path) -> str:
 
 
 def _configures_pytest(folder: Path) -> bool:
-    return any(_is_plain(folder / name) and mark in (folder / name).read_bytes() for name, mark in PYTEST_FILES.items())
-
-
-def _is_plain(file: Path) -> bool:
-    return file.is_file() and not file.is_symlink()
-
-
-def _lines(file: Path) -> Iterator[str]:
-    if _is_plain(file):
-        if file.stat().st_size > MAX_REPORT_BYTES:
-            raise ValueError(f"more than {MAX_REPORT_BYTES // 1_000_000} MB of output")
-        with file.open(encoding="utf-8", errors="replace") as stream:
-            yield from stream
-
-
-def _end_of(log: Path) -> str:
-    if not _is_plain(log):
-        return ""
-    with log.open("rb") as stream:
-        stream.seek(max(0, log.stat().st_size - OUTPUT_BYTES))
-        return stream.read().decode(errors="replace").strip()
+    return any(is_plain(folder / name) and mark in (folder / name).read_bytes() for name, mark in PYTEST_FILES.items())
 
 
 @contextlib.contextmanager
