@@ -149,8 +149,12 @@ def test_the_replay_follows_a_renamed_module_and_function(tmp_path):
     assert found(project.verify(), "base-test-fails") == [HALF]
 
 
-def test_a_base_test_that_does_not_fit_a_new_signature_is_only_noted(tmp_path):
-    change = {"tally.py": ("half(n)", "half(*, n)"), "test_tally.py": ("half(3)", "half(n=3)")}
+@pytest.mark.parametrize(
+    ("signature", "call"), [("def half(*, n)", "tally.half(n=3)"), ("async def half(n)", "asyncio.run(tally.half(3))")]
+)
+def test_a_base_test_that_does_not_fit_a_new_signature_is_only_noted(tmp_path, signature, call):
+    tests = TALLY["test_tally.py"].replace("tally.half(3)", call).replace("import unittest", "import asyncio, unittest")
+    change = {"tally.py": ("def half(n)", signature), "test_tally.py": tests}
     report = Project(tmp_path, TALLY).write(change).verify()
     assert (found(report, "not-replayed"), found(report, "base-test-fails")) == ([HALF], [])
 

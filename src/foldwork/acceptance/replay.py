@@ -22,6 +22,7 @@ WORD_OR_STRING = re.compile(r"""\w+|'[^'\n]*'|"[^"\n]*\"""")
 MISFIT = re.compile(
     r"(Import|ModuleNotFound|Attribute|Name|Reference|NoSuchMethod)Error|\S*FixtureLookupError"
     r"|TypeError.*(argument|is not a (function|constructor))|.*Cannot find module"
+    r"|(?s:.*)(coroutine'? object|Promise ?\{|\[object Promise\])"  # what it calls must now be awaited
 )
 MISSING_NAME = re.compile(r"(?:attribute|name|named) '(\w+)'|(\w+)\)? is not a (?:function|constructor)")
 DEFINITION = re.compile(r"\b(?:def|function|class) +(\w+)|\b(\w+) *= *(?:lambda|function|(?:\(.*?\)|\w+) *=>)")
@@ -117,7 +118,7 @@ class Replay:
         )
 
     def _no_longer_fits(self, test: Outcome) -> bool:
-        """Whether a test stumbled over a name or signature, in code that the delivery brought up to date."""
+        """Whether a test stumbled over a name, signature or missing await, in code that the delivery updated."""
         paths = {frame.path for failure in test.failures for frame in failure.frames}
         return not test.name or (
             all(MISFIT.match(failure.message) for failure in test.failures)
