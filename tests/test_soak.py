@@ -1,6 +1,7 @@
 """All four parts in the real host while everything around them fails. `make soak` runs the long version."""
 
 import contextlib
+import http.client
 import itertools
 import json
 import os
@@ -154,7 +155,7 @@ def play(agent, chance, turn):
             rig.command(f"/backlog confirm {chance.choice(overview.awaiting).id}", SESSIONS[0])
         rig.command(f"/backlog loop start --max {chance.choice(['1 --wait', '3'])}", SESSIONS[0])
         rig.open(chance.choice(SESSIONS)).run(f"Request {turn}.")
-    except (HarnessError, ConnectionError):
+    except (HarnessError, ConnectionError, http.client.HTTPException):
         assert until(lambda: rig.host.client._proc.poll()) < 0, "only a killed host may fail"
         rig.restart()
     return titles
@@ -211,7 +212,7 @@ def test_nothing_is_lost_and_nothing_is_left(rig):
 
 
 def assert_loop_goes_on(night):
-    """Without hand repair, it finishes whatever was cut short. Each delivery is in the tree or can be put there."""
+    """Without hand repair, it finishes whatever was cut short. Once confirmed, just the deliveries are in the tree."""
     project, rig = night.project, night.rig
     project.add("The last item")
     rig.model.fallback = night.reply
@@ -221,14 +222,14 @@ def assert_loop_goes_on(night):
     overview = project.status()
     assert (overview.loop.delivered, overview.claim, overview.reported) == (1, None, []), summary
     assert not project.board.with_name("auto").joinpath("not-taken").exists()
-    delivered = {id: state for id, state in project.states().items() if state in ("passed", "review", "done")}
-    for id, state in project.states().items():
-        assert state != "in-progress"
-        assert (files_of(id).items() <= project.files().items()) == (state in ("passed", "done")), id
-    for id in (id for id, state in delivered.items() if state == "review"):
-        project.restore(id)
-        assert files_of(id).items() <= project.files().items()
-    return len(delivered)
+    for card in overview.awaiting:
+        project.confirm(card.id)
+    states, files = project.states(), project.files()
+    assert {id for id in states if files_of(id).items() <= files.items()} == {
+        id for id in states if states[id] == "done"
+    }
+    assert set(states.values()) <= {"done", "pending", "blocked"}
+    return Counter(states.values())["done"]
 
 
 def assert_recalls(rig, log, fold, first_sent):

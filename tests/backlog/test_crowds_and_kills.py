@@ -71,7 +71,9 @@ def die_at(step, act):
 
     def mortal(function):
         def call(*arguments, **options):
-            is_read = function.__name__ == "run" and not {"update-ref", "reset", "restore", "-I"} & set(arguments[1])
+            is_read = function.__name__ == "run" and not {"update-ref", "reset", "restore", "merge", "-I"} & set(
+                arguments[1]
+            )
             if not is_read and next(steps) == step:
                 os._exit(KILLED)
             return function(*arguments, **options)
@@ -115,6 +117,22 @@ def test_a_claim_happens_whole_or_not_at_all(plain, tmp_path):
         if not plain.status().claim:
             plain.pick()
         assert (plain.states(), plain.status().reported) == ({"T-001": "in-progress"}, [])
+
+
+@pytest.mark.needs("git")
+def test_parked_work_is_confirmed_once_wherever_that_is_killed(project: Project, tmp_path):
+    project.configure(acceptance={"test_command": None})
+    project.write({"test_calc.py": None})
+    project.commit("No tests", "test_calc.py")
+    project.add("Held")
+    project.deliver("T-001", work := {"calc.py": BROKEN_CALC, "new.py": "New.\n", "README": None})
+    project.write({"later.py": "Later.\n"})
+    project.commit("Later", "later.py")
+    for _ in killed_everywhere(project, tmp_path, lambda: project.confirm("T-001")):
+        if project.states() == {"T-001": "review"}:
+            project.confirm("T-001")
+        assert project.files() == {"calc.py": work["calc.py"], "new.py": "New.\n", "later.py": "Later.\n"}
+        assert project.states() == {"T-001": "done"}
 
 
 @pytest.mark.needs("git")

@@ -119,7 +119,7 @@ def test_modes_links_and_binary_files_are_parked_and_restored(repo):
     assert repo.git("status", "--porcelain") == "" and not (repo.root / "link").is_symlink()
     repo.git("commit", "--allow-empty", "-m", "Later")
     repo.restore("T-001")
-    assert repo.git("diff", "--stat", repo.git("for-each-ref", "--format=%(refname)", "refs/foldwork")) == ""
+    assert repo.git("diff", "--stat", repo.git("for-each-ref", "--format=%(refname)", "refs/foldwork/parked")) == ""
 
 
 def test_a_lock_that_a_killed_git_left_is_cleared_but_not_while_git_runs(repo):

@@ -170,7 +170,8 @@ class GitWorkspace(Workspace):
     def restore(self, parked: Parked, veto: Veto | None = None) -> list[str]:
         git = self.git
         head, _ = git.position()
-        if not parked.commits:
+        mark = parked.place.replace("/parked/", "/restored/")  # a kill may have come between the merge and its record
+        if not parked.commits or not git.attempt("merge-base", "--is-ancestor", mark, head).status:
             return []
         with self.temporary() as folder:
             if head == parked.target == git.run("rev-parse", f"{parked.commits[0]}^"):
@@ -186,6 +187,7 @@ class GitWorkspace(Workspace):
                 tip = git.commit_index(index, head, message, folder)
             if veto and tip != parked.commits[-1]:
                 veto(self._foreseen(head, tip, folder))
+        git.run("update-ref", mark, tip)
         if (done := git.attempt("merge", "-q", "--ff-only", "--no-autostash", "--no-overwrite-ignore", tip)).status:
             raise Conflict(one_line(done.stderr, 400))
         return [commit.id for commit in git.commits(head, tip)]
