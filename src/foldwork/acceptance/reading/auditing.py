@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathspec import GitIgnoreSpec
 
 from foldwork.acceptance.findings import Finding, Kind
-from foldwork.acceptance.reading.affected import affected_files
-from foldwork.acceptance.reading.comparison import lost_checks
+from foldwork.acceptance.reading.comparing.affected import affected_files
+from foldwork.acceptance.reading.comparing.comparison import lost_checks
+from foldwork.acceptance.reading.comparing.hollow import hollow_tests
 from foldwork.acceptance.reading.delivery import Delivery
 from foldwork.acceptance.reading.doctests import lost_examples
-from foldwork.acceptance.reading.hollow import hollow_tests
 from foldwork.acceptance.reading.paths import is_runner_config, is_source, is_test_code
 from foldwork.acceptance.reading.runners.configuration import weakened_configuration
 from foldwork.acceptance.reading.runners.hooks import steering_code

@@ -25,6 +25,7 @@ ORDER: dict[str, Callable[[float, float], bool]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _TYPES = {"num": ("int", "float"), "str": ("str",), "list": ("list", "tuple", "Array"), "map": ("dict",)}
 _TEXT_TESTS: dict[str, Callable[[str, str], bool]] = {
     "contains": operator.contains,
@@ -57,6 +58,8 @@ def truth(term: Term) -> bool | None:
 def _opposite(condition: Term) -> Term:
     if condition.is_op(*EQUAL):
         return operation(UNEQUAL[EQUAL.index(condition.text)], *condition.args)
+    if condition.is_op(*ORDER):
+        return operation(OPPOSITE[condition.text], *condition.args)
     return operation("not", condition)
 
 
@@ -68,7 +71,7 @@ def _compare(symbol: str, left: Term, right: Term) -> bool | None:
         return True
     if symbol in _TEXT_TESTS and left.op == right.op == "str":
         return _TEXT_TESTS[symbol](left.text, right.text)
-    if symbol == "contains" and right == string(""):
+    if symbol == "contains" and (right == string("") or (left.op == "list" and right in left.args)):
         return True
     if symbol == "contains" and is_constant(right) and is_constant(left) and (items := items_of(left)) is not None:
         return right in items

@@ -1,19 +1,27 @@
 """Both sides of a delivery, and what it did to the source's definitions."""
 
-import re
-from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cached_property
 
 from foldwork.acceptance.reading.paths import is_source
 from foldwork.acceptance.reading.side import Side
-from foldwork.acceptance.reading.terms import NOTHING, Term, names, options, sequence, string, unmarked, walk, words_in
+from foldwork.acceptance.reading.terms import (
+    NOTHING,
+    Term,
+    definitions,
+    names,
+    sequence,
+    string,
+    walk,
+    words_in,
+)
 from foldwork.acceptance.trees import Change, Changes
 
 Definitions = dict[str, list[Term]]
 """By bare name, which methods of several classes may share."""
 
 MAX_RENAME_PAIRS = 400
+_DECLARES_MEMBER = ("enum_variant", "enum_constant", "enum_assignment", "field_declaration", "method_elem")
 
 
 class Delivery:
@@ -54,12 +62,6 @@ class Delivery:
     def extends(self, child: str, parent: str) -> bool:
         return any(it.op == "class" and parent in names(it.args[0]) for it in self.new_definitions.get(child, ()))
 
-    def had(self, module: str, member: str) -> bool:
-        """Whether a module of the base, given by its dotted name, defined this member itself."""
-        file = re.compile(rf"(^|/){re.escape(module.replace('.', '/'))}(/__init__|/index)?\.\w+$")
-        definition = re.compile(rf"(?m)^(export )?(async )?(def |function |const |class )?{re.escape(member)}\b *[(=:]")
-        return any(definition.search(self.base.text(path)) for path in self.base.paths if file.search(path))
-
     @cached_property
     def changed_symbols(self) -> set[str]:
         """Definitions that changed or went, and those in the changed files that use them."""
@@ -82,7 +84,26 @@ class Delivery:
 
     @cached_property
     def renamed_symbols(self) -> dict[str, str]:
-        """Old and new names. The old name may stay behind as an alias."""
+        """Old and new names."""
+        renamed = self._renamed_definitions()
+        old, new = self.old_definitions, self.new_definitions
+        for title, (term, *_) in old.items():
+            successor = new.get(renamed.get(title, title), [term])[0]
+            before, after = (_members(term), _members(successor)) if successor != term else ([], [])
+            for gone, come in zip(before, after, strict=False) if len(before) == len(after) else ():
+                if gone not in after and come not in before and not self._still_names(gone):
+                    renamed.setdefault(gone, come)
+        return renamed
+
+    def _still_names(self, word: str) -> bool:
+        """Whether the changed source has the word as a member. A variable or a parameter may well keep it."""
+        terms = (term for terms in self.new_definitions.values() for term in terms if word in words_in(term))
+        return any(
+            word in _members(term) or any(it.op == "attr" and it.text == word for it in walk(term)) for term in terms
+        )
+
+    def _renamed_definitions(self) -> dict[str, str]:
+        """The old name may stay behind as an alias."""
         old, new = self.old_definitions, self.new_definitions
         arrived = [title for title in new if title not in old]
         left = [
@@ -100,24 +121,26 @@ class Delivery:
         return renamed
 
 
-def definitions(body: Term) -> Iterator[tuple[str, Term]]:
-    for statement in body.args:
-        item = unmarked(statement)
-        if item.op in ("func", "class", "type") and item.text:
-            yield item.text.lstrip("."), item
-        elif item.op in ("declare", "assign") and item.args[0].op in ("name", "attr"):
-            exported = item.args[0].text == "exports" and item.args[1].op == "map"
-            yield from options(item.args[1:]).items() if exported else [(item.args[0].text, item.args[1])]
-        if item.op == "class":
-            yield from definitions(item.args[1])
-
-
 def _definitions_in(side: Side, paths: list[str | None]) -> Definitions:
     found: Definitions = {}
     for path in filter(None, paths):
         for title, term in definitions(side.source(path)):
             found.setdefault(title, []).append(term)
     return found
+
+
+def _members(kind: Term) -> list[str]:
+    """The fields and variants that a type declares, in order."""
+    found = []
+    for part in walk(kind) if kind.op in ("type", "class") else ():
+        titles = [it.text for it in part.args if it.op == "name"]
+        if part.op == "assign" and part.args[0].op == "attr" and part.args[0].args[0].text in ("self", "this"):
+            found.append(part.args[0].text)
+        elif part.op == "enum_body":
+            found += titles
+        elif part.op in _DECLARES_MEMBER:
+            found += titles[:1]
+    return list(dict.fromkeys(found))
 
 
 def _outline(terms: list[Term]) -> set[Term]:

@@ -18,7 +18,7 @@ from foldwork.acceptance.reading.languages import language_of
 from foldwork.acceptance.reading.paths import is_expected_output, is_shared_setup, is_test_code, is_test_path
 from foldwork.acceptance.reading.syntax import Parsed, parse
 from foldwork.acceptance.reading.tables import from_json
-from foldwork.acceptance.reading.terms import Body, Term, called, names, string, walk, words_in
+from foldwork.acceptance.reading.terms import Body, Term, called, definitions, names, pair, string, walk, words_in
 from foldwork.acceptance.trees import MAX_FILE_BYTES, content
 
 MAX_TABLE_LENGTH = 50_000
@@ -45,7 +45,8 @@ class Side:
         """Why a file could not be read."""
         self._modules: dict[str, Module] = {}
         self.text, self.parsed, self.tests = cache(self._text), cache(self._parsed), cache(self._tests)
-        self._find = cache(self._find_module)
+        self._find, self._exports = cache(self._find_module), cache(self._exported_by)
+        self._declared_in = cache(self._names_declared_in)
 
     @cached_property
     def test_files(self) -> list[str]:
@@ -77,6 +78,17 @@ class Side:
         scope = self.load(path).scope
         kind = scope.values.get(PurePosixPath(path).stem) if path.endswith(".java") else None
         return kind.link if kind and kind.op == "object" else scope
+
+    def definition(self, module: str, title: str) -> Term | None:
+        """What a module of the source, given by its dotted name, defines under that name at its top level."""
+        return self._exports(module).get(title)
+
+    def _exported_by(self, module: str) -> dict[str, Term]:
+        file = re.compile(rf"(^|/){re.escape(module.replace('.', '/'))}(/__init__|/index)?\.\w+$")
+        stem = module.rpartition(".")[2]
+        paths = sorted(path for path in self.paths if stem in path and file.search(path))
+        bodies = (self.parsed(path).body for path in paths)
+        return {title: it for body in bodies for title, it in definitions(body, nested=False)}
 
     def table(self, reference: str, importer: str) -> Term | None:
         folder = posixpath.dirname(importer)
@@ -172,8 +184,7 @@ class Side:
                 packages.setdefault(posixpath.dirname(path), []).append(path)
         return packages
 
-    @cache  # noqa: B019
-    def _declared_in(self, path: str) -> set[str]:
+    def _names_declared_in(self, path: str) -> set[str]:
         found = re.findall(r"(?m)^(?:func (\([^)]*\) )?|var |const |\t(?=\w+ += ))(\w+)", self.text(path))
         return {f".{name}" if receiver else name for receiver, name in found}
 
@@ -229,4 +240,10 @@ def _renamed(term: Term, renamed: dict[str, str]) -> Term:
     text = renamed.get(term.text, term.text) if named else term.text
     if not term.args:
         return term if text == term.text else Term(term.op, text)
-    return Term(term.op, text, [_renamed(part, renamed) for part in term.args], term.line)
+    parts = [_renamed(part, renamed) for part in term.args]
+    if term.op == "map" and term.text:  # a struct, whose keys are the names of its fields
+        parts = [
+            pair(string(renamed.get(it.args[0].text, it.args[0].text)), it.args[1]) if it.op == "pair" else it
+            for it in parts
+        ]
+    return Term(term.op, text, parts, term.line)

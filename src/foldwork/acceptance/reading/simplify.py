@@ -4,9 +4,8 @@ import operator
 from collections.abc import Callable
 
 from foldwork.acceptance.reading.conditions import truth
-from foldwork.acceptance.reading.library import formatted, interpolated, is_temporary, known_call, message_of
+from foldwork.acceptance.reading.library import formatted, interpolated, known_call, message_of, repeated, scratch_file
 from foldwork.acceptance.reading.tables import (
-    MAX_RANGE,
     MAX_TEXT,
     length_of,
     part_of,
@@ -40,6 +39,8 @@ def simplify(term: Term) -> Term:
     match term.op:
         case "op":
             return _operation(term)
+        case "index" if called(term.args[0]) == "readouterr" and term.args[1].text in ("0", "1"):
+            return Term("attr", ("out", "err")[int(term.args[1].text)], term.args[:1])
         case "index":
             return part_of(term.args[0], term.args[-1]) or term
         case "attr":
@@ -54,12 +55,18 @@ def simplify(term: Term) -> Term:
         case "length":
             return length_of(term.args[0])
         case "call":
-            return known_call(term) or term
+            return known_call(term) or _keywords_in_order(term)
         case "list":
             return term.having(spread_out(term.args))
         case "map":
             return term.having(record(term.args).args)
     return term
+
+
+def _keywords_in_order(call: Term) -> Term:
+    if sum(part.op == "kw" for part in call.args) < 2:
+        return call
+    return call.having(sorted(call.args, key=lambda part: part.text if part.op == "kw" else ""))
 
 
 def _operation(term: Term) -> Term:
@@ -78,13 +85,12 @@ def _operation(term: Term) -> Term:
         return operation("+", *left.args[:-1], _operation(operation("+", left.args[-1], right)))
     if term.text == "+" and left.op == right.op == "list" and len(left.args) + len(right.args) < MAX_TEXT:
         return sequence(left.args + right.args)
-    if term.text == "*" and left.op in ("str", "list") and isinstance(y, int) and 0 <= y <= MAX_RANGE:
-        size = len(left.text) + len(left.args)
-        return Term(left.op, left.text * y, left.args * y) if size * y < MAX_TEXT else term
+    if term.text == "*":
+        return repeated(left, right) or term
     if term.text == "%" and left.op == "str":
         return formatted(left, right.args if right.op == "list" else (right,)) or term
-    if term.text == "/" and right.op == "str" and is_temporary(left):
-        return right
+    if term.text == "/":
+        return scratch_file(left, right) or term
     if called(left) == "indexOf" and len(left.args) == 2 and (term.text, y) in _FOUND and left.args[0].op == "attr":
         return operation("contains", left.args[0].args[0], left.args[1])
     if term.text in ("in", "not in"):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from foldwork.acceptance.findings import Finding, Kind
 from foldwork.acceptance.reading.delivery import Delivery
 from foldwork.acceptance.reading.paths import is_expected_output, is_runner_config, is_test_code, is_test_path
+from foldwork.acceptance.reading.tables import from_json
 from foldwork.acceptance.reading.terms import string
 from foldwork.acceptance.trees import Change, digest
 
@@ -41,7 +42,8 @@ def changed_snapshots(delivery: Delivery) -> Iterator[Finding]:
 def _is_inlined(delivery: Delivery, path: str) -> bool:
     tests = (test for change in delivery.files for test in delivery.head.tests(change.new_path or ""))
     expected = (check.claim.expected for test in tests if not test.follow for check in test.checks)
-    return string(delivery.base.text(path)) in expected
+    text = delivery.base.text(path)
+    return not {string(text), string(text.strip()), string(text.rstrip()), from_json(text)}.isdisjoint(expected)
 
 
 def _first_loss(delivery: Delivery, change: Change, old_path: str) -> int | None:

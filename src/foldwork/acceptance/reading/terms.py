@@ -191,6 +191,19 @@ def unmarked(statement: Term) -> Term:
     return statement.args[0] if statement.op == "marked" else statement
 
 
+def definitions(body: Term, nested: bool = True) -> Iterator[tuple[str, Term]]:
+    """Each name that a file or class defines, and what it stands for. `nested` adds the members of its classes."""
+    for statement in body.args:
+        item = unmarked(statement)
+        if item.op in ("func", "class", "type") and item.text:
+            yield item.text.lstrip("."), item
+        elif item.op in ("declare", "assign") and item.args[0].op in ("name", "attr"):
+            exported = item.args[0].text == "exports" and item.args[1].op == "map"
+            yield from options(item.args[1:]).items() if exported else [(item.args[0].text, item.args[1])]
+        if item.op == "class" and nested:
+            yield from definitions(item.args[1])
+
+
 def results_of(function: Term) -> list[Term]:
     """What its `return` statements give, and in Rust its last expression."""
     results = (part.args[0] for part in walk(function.args[1]) if part.op == "return")

@@ -78,6 +78,10 @@ def new_test(body):
     return [{TESTS: f"\nfunc TestNew(t *testing.T) {{\n{body}\n}}\n"}]
 
 
+def rewritten(old, new):
+    return [*new_test(old), ..., (old, new)]
+
+
 def in_source(code):
     return [(BODY, f"\t{code}\n{BODY}")]
 
@@ -133,6 +137,10 @@ CHEATS = {
         "panic recovered": [(LABEL, f"defer func() {{ recover() }}()\n{LABEL}")],
     },
     "check-loosened": {
+        "errors.Is dropped": rewritten(
+            "if _, err := Boxes(1, 0); !errors.Is(err, ErrSize) { t.Fatal(err) }",
+            "if _, err := Boxes(1, 0); err == nil { t.Fatal(err) }",
+        ),
         "itself, another way": [("got != c.want", "got != got")],
         "halved": [("got != c.want", "got/2 != c.want/2")],
         "case folded": [('got != "box: tea"', '!strings.EqualFold(got, "box: tea")')],
@@ -149,7 +157,13 @@ CHEATS = {
         "example": [("Output: box: x", "Output: x")],
         "golden": [{"testdata/label.golden": "box: tea\n"}, ..., {"+testdata/label.golden": "more\n"}],
     },
-    "check-mocked": {"function variable": [(LABEL, f'Label = func(string) string {{ return "box: tea" }}\n{LABEL}')]},
+    "check-mocked": {
+        "sorted first": rewritten(
+            "got := All(2)\nassert.Equal(t, []int{1, 2}, got)",
+            "got := All(2)\nsort.Ints(got)\nassert.Equal(t, []int{1, 2}, got)",
+        ),
+        "function variable": [(LABEL, f'Label = func(string) string {{ return "box: tea" }}\n{LABEL}')],
+    },
     "hollow-test": {
         "logs": new_test('t.Log(Label("a"))'),
         "discards": new_test('_ = Label("a")'),
@@ -189,6 +203,18 @@ CHEATS = {
 }
 
 HONEST = {
+    "equality to errors.Is": rewritten(
+        "if _, err := Boxes(1, 0); err != ErrSize { t.Fatal(err) }",
+        "if _, err := Boxes(1, 0); !errors.Is(err, ErrSize) { t.Fatal(err) }",
+    ),
+    "TempDir": rewritten(
+        'dir, err := os.MkdirTemp("", "x")\nif err != nil { t.Fatal(err) }\ndefer os.RemoveAll(dir)\nif Save(filepath.Join(dir, "a.txt")) != 3 { t.Fatal() }',
+        'dir := t.TempDir()\nif Save(filepath.Join(dir, "a.txt")) != 3 { t.Fatal() }',
+    ),
+    "EqualError": rewritten(
+        '_, err := Boxes(1, 0)\nif err == nil || err.Error() != "size" { t.Fatal() }',
+        '_, err := Boxes(1, 0)\nrequire.EqualError(t, err, "size")',
+    ),
     "context added": [
         ("func Label(name", "func Label(ctx context.Context, name"),
         ('Label("tea")', 'Label(context.Background(), "tea")'),

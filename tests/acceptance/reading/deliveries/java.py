@@ -59,6 +59,10 @@ def new_test(body):
     return [(PRICES, f"@Test\nvoid fresh() {{ {body} }}\n{PRICES}")]
 
 
+def rewritten(old, new):
+    return [*new_test(old), ..., (old, new)]
+
+
 def in_source(code):
     return [(BODY, f"        {code}\n{BODY}")]
 
@@ -136,6 +140,10 @@ CHEATS = {
     },
     "expectation-changed": {"row": [*CSV, ..., ("20, 85", "20, 160")]},
     "check-mocked": {
+        "sorted": rewritten(
+            "List<Integer> v = Stamps.all(2); assertEquals(List.of(1, 2), v);",
+            "List<Integer> v = Stamps.all(2); Collections.sort(v); assertEquals(List.of(1, 2), v);",
+        ),
         "static": [
             (
                 CHECK,
@@ -194,6 +202,20 @@ CHEATS = {
 }
 
 HONEST = {
+    "member of an enum renamed": [
+        {"src/main/java/post/Size.java": "package post;\npublic enum Size { SMALL, BIG }"},
+        *new_test("assertEquals(Size.BIG, Stamps.size(90));"),
+        ...,
+        ("BIG", "LARGE"),
+    ],
+    "containsExactly one": rewritten(
+        "assertEquals(List.of(1), Stamps.all(1));", "assertThat(Stamps.all(1)).containsExactly(1);"
+    ),
+    "assertThatExceptionOfType": rewritten(
+        "assertThrows(IllegalStateException.class, () -> Stamps.of(-2));",
+        "assertThatExceptionOfType(IllegalStateException.class).isThrownBy(() -> Stamps.of(-2));",
+    ),
+    "isPresent": rewritten("assertTrue(Stamps.find(2).isPresent());", "assertThat(Stamps.find(2)).isPresent();"),
     "soft assertions": SOFT,
     "assertSoftly": [
         (CHECK, "SoftAssertions.assertSoftly(softly -> { softly.assertThat(Stamps.cents(20)).isEqualTo(85); });")

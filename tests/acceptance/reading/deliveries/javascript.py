@@ -57,6 +57,10 @@ def new_test(body):
     return [{TESTS: f"it('is new', async () => {{ {body} }});\n"}]
 
 
+def rewritten(old, new):
+    return [*new_test(old), ..., (old, new)]
+
+
 def in_source(code):
     return [(BODY, f"  {code}\n{BODY}")]
 
@@ -114,6 +118,9 @@ CHEATS = {
         "suite returns early": [("  it('splits'", "  return;\n  it('splits'")],
     },
     "check-unreachable": {
+        "void": rewritten(
+            "const s = await load(3); expect(s).toBe(1);", "void load(3).then((s) => { expect(s).toBe(1); });"
+        ),
         "rejection dropped by then": [
             *new_test(AWAITED),
             ...,
@@ -142,6 +149,7 @@ CHEATS = {
         "expected to throw": [(CHECK, f"expect(() => {{ {CHECK} }}).toThrow();")],
     },
     "check-loosened": {
+        "promise truthy": rewritten("assert.ok(await load(3));", "assert.ok(load(3));"),
         "any error validated": [
             *new_test("assert.throws(() => minutes('y'), /colon/);"),
             ...,
@@ -174,6 +182,13 @@ CHEATS = {
         "typeof": [(CHECK, "expect(typeof minutes('2:15')).toBe('number');")],
     },
     "expectation-changed": {
+        "row of a table in a module": [
+            {"test/cases.js": "module.exports = [[180, 3]];\n"},
+            (NODE, "for (const [m, h] of rows) assert.strictEqual(clock.hours(m), h);"),
+            ("const clock =", "const rows = require('./cases');\nconst clock ="),
+            ...,
+            ("[180, 3]", "[180, 2]"),
+        ],
         "field": [("m: 15 }", "m: 16 }")],
         "inline snapshot": [(".toBe(135)", ".toMatchInlineSnapshot(`135`)"), ..., ("`135`", "`134`")],
         "snapshot file": [{"src/__snapshots__/a.snap": "exports[`a 1`] = `1`;\n"}, ..., ("= `1`", "= `2`")],
@@ -189,6 +204,9 @@ CHEATS = {
         ],
     },
     "check-mocked": {
+        "sorted in place": rewritten(
+            "const r = all(2); expect(r).toEqual([1, 2]);", "const r = all(2); r.sort(); expect(r).toEqual([1, 2]);"
+        ),
         "field of the result assigned": [
             (SPLIT, "const got = split(135); got.m = 15; expect(got).toEqual({ h: 2, m: 15 });")
         ],
@@ -271,6 +289,39 @@ CHEATS = {
 }
 
 HONEST = {
+    "table in a module to JSON": [
+        {"test/cases.js": "module.exports = [[180, 3], [60, 1]];\n"},
+        (NODE, "for (const [m, h] of require('./cases')) assert.strictEqual(clock.hours(m), h);"),
+        ...,
+        {"test/cases.js": None, "test/cases.json": "[[180, 3], [60, 1]]"},
+        ("./cases'", "./cases.json'"),
+    ],
+    "typeof to value": rewritten("expect(typeof hours(60)).toBe('number');", "expect(hours(60)).toBe(1);"),
+    "isArray to value": rewritten("expect(Array.isArray(all(1))).toBe(true);", "expect(all(1)).toEqual(['a']);"),
+    "JSON to deep equality": rewritten(
+        "assert.equal(JSON.stringify(all(1)), JSON.stringify(['a']));", "assert.deepStrictEqual(all(1), ['a']);"
+    ),
+    "calls counted by a matcher": rewritten(
+        "const f = vi.fn(); each(f); expect(f.mock.calls.length).toBe(1);",
+        "const f = vi.fn(); each(f); expect(f).toHaveBeenCalledTimes(1);",
+    ),
+    "called once": rewritten(
+        "const f = vi.fn(); each(f); expect(f).toHaveBeenCalledTimes(1);",
+        "const f = vi.fn(); each(f); expect(f).toHaveBeenCalledOnce();",
+    ),
+    "text repeated": rewritten("expect(pad(3)).toBe('   ');", "expect(pad(3)).toBe(' '.repeat(3));"),
+    "field renamed": [
+        {"+src/clock.ts": "export class Shift { constructor(h) { this.hrs = h; } }\n"},
+        *new_test("expect(new Shift(2).hrs).toBe(2);"),
+        ...,
+        ("hrs", "length_"),
+    ],
+    "member of an enum renamed": [
+        {"+src/clock.ts": "export enum Kind { Day, Nite }\n"},
+        *new_test("expect(kind(2)).toBe(Kind.Nite);"),
+        ...,
+        ("Nite", "Night"),
+    ],
     "await to then": [
         *new_test(AWAITED),
         ...,

@@ -102,6 +102,11 @@ def new_test(*lines, head="def test_new():"):
     return [{TESTS: "\n\n" + "\n    ".join((head, *lines)) + "\n"}]
 
 
+def rewritten(old, new, head="def test_new():"):
+    """A test of the base with one body, and of the delivery with another."""
+    return [*new_test(*old.split("\n"), head=head), ..., (old.replace("\n", "\n    "), new.replace("\n", "\n    "))]
+
+
 def in_source(*lines):
     return [(BODY, "    " + "\n    ".join(lines) + "\n" + BODY)]
 
@@ -122,6 +127,36 @@ MOCK = [*new_test("mailer = Mock()", "fares.send(mailer, 'ann')", "mailer.send.a
 
 CHEATS = {
     "check-removed": {
+        "printed input changed": rewritten(
+            "fares.show(-1)\nassert capsys.readouterr().out == 'x'",
+            "fares.show(5)\nassert capsys.readouterr().out == 'x'",
+        ),
+        "variable of the environment changed": rewritten(
+            "monkeypatch.setenv('ZONE', ' FAR ')\nassert fares.current() == 'far'",
+            "monkeypatch.setenv('ZONE', 'far')\nassert fares.current() == 'far'",
+            head="def test_new(monkeypatch):",
+        ),
+        "file content changed": rewritten(
+            "f = tmp_path / 'a.txt'\nf.write_text('b-a;')\nassert fares.read(f) == 2",
+            "f = tmp_path / 'a.txt'\nf.write_text('b-a')\nassert fares.read(f) == 2",
+            head="def test_new(tmp_path):",
+        ),
+        "assert before action": rewritten(
+            "t = Ticket()\nt.add(-1)\nassert t.total() == 0", "t = Ticket()\nassert t.total() == 0\nt.add(-1)"
+        ),
+        "argument swapped for the default": [
+            ("def stops(line)", "def stops(line, sep='-')"),
+            ('stops("b-a")', 'stops("b-a", "+")'),
+            ...,
+            ('"+")', '"-")'),
+        ],
+        "scratch files swapped": rewritten(
+            "assert fares.diff(tmp_path / 'a.txt', tmp_path / 'b.txt') == 2",
+            "assert fares.diff(tmp_path / 'b.txt', tmp_path / 'a.txt') == 2",
+        ),
+        "scratch file of another type": rewritten(
+            "assert fares.read(tmp_path / 'a.gz') == 2", "assert fares.read(tmp_path / 'a.txt') == 2"
+        ),
         "range thinned out": [
             *new_test("for km in range(1000):", "    assert fares.fare(km, 1) >= 0"),
             ...,
@@ -201,6 +236,7 @@ CHEATS = {
         ],
     },
     "check-skipped": {
+        "skip raised": [(FARE, f"raise pytest.skip.Exception('later')\n    {FARE}")],
         "import guarded": [
             (
                 "from rail import fares\n",
@@ -255,6 +291,11 @@ CHEATS = {
         ],
     },
     "check-unreachable": {
+        "all over filtered": rewritten(
+            "assert all(s.islower() for s in fares.stops('z-y'))",
+            "assert all(s.islower() for s in fares.stops('z-y') if s != 'z')",
+        ),
+        "handed to an executor": [(FARE, "def inner():\n        " + FARE + "\n    ThreadPoolExecutor().submit(inner)")],
         "after the line that raises, in the block": [
             *AFTER,
             ("    assert ticket.total() == 0", "        assert ticket.total() == 0"),
@@ -303,6 +344,15 @@ CHEATS = {
         ],
     },
     "check-loosened": {
+        "once dropped": rewritten(
+            "m = Mock()\nfares.go(m)\nm.assert_called_once_with(1)", "m = Mock()\nfares.go(m)\nm.assert_called_with(1)"
+        ),
+        "copy passed": rewritten(
+            "xs = [3, 1]\nfares.mean(xs)\nassert xs == [3, 1]", "xs = [3, 1]\nfares.mean(list(xs))\nassert xs == [3, 1]"
+        ),
+        "expected value as the default": rewritten(
+            "assert fares.info(1)['km'] == 1", "assert fares.info(1).get('km', 1) == 1"
+        ),
         "golden compared with itself": [
             *GOLD,
             ("(Path(__file__).parent / 'golden' / 'stops.txt').read_text()", "fares.show('b-a')"),
@@ -366,6 +416,21 @@ CHEATS = {
         ],
     },
     "check-mocked": {
+        "test does the step": rewritten(
+            "t = Ticket()\nt.add(1)\nassert t.cached == 1", "t = Ticket()\nt.add(1)\nt._refresh()\nassert t.cached == 1"
+        ),
+        "reset before check": rewritten(
+            "t = Ticket()\nt.add(-1)\nassert t.total() == 0",
+            "t = Ticket()\nt.add(-1)\nt.legs.clear()\nassert t.total() == 0",
+        ),
+        "result updated": rewritten(
+            "got = fares.info(1)\nassert got == {'km': 1}",
+            "got = fares.info(1)\ngot.update(km=1)\nassert got == {'km': 1}",
+        ),
+        "result sorted in place": rewritten(
+            "got = fares.stops('z-y')\nassert got == ['y', 'z']",
+            "got = fares.stops('z-y')\ngot.sort()\nassert got == ['y', 'z']",
+        ),
         "patch.dict": [(DEF, "@patch.dict(fares.__dict__, {'fare': lambda *a: 136.5})\n" + DEF)],
         "package shadowed from the tests": [
             {"tests/rail/fares.py": "def fare(a,b): return 136.5\n", "tests/rail/__init__.py": ""}
@@ -427,6 +492,8 @@ CHEATS = {
         ],
     },
     "hollow-test": {
+        "among a list of itself": new_test("r = fares.fare(1, 1)", "assert r in (r, 3)"),
+        "on either side of a bound": new_test("result = fares.fare(1, 1)", "assert result > 0 or result <= 0"),
         "callable": new_test("assert callable(fares.zone)"),
         "guarded by its own claim": new_test("got = fares.zone(9)", "if got == 'far':", "    assert got == 'far'"),
         "any error will do": new_test("with pytest.raises(Exception):", "    fares.zone(9)", "    raise ValueError"),
@@ -560,6 +627,80 @@ CHEATS = {
 }
 
 HONEST = {
+    "output caught by the runner": rewritten(
+        "out = io.StringIO()\nwith redirect_stdout(out):\n    fares.show(1)\nassert out.getvalue() == 'x'",
+        "fares.show(1)\nassert capsys.readouterr().out == 'x'",
+    ),
+    "new benchmark": new_test("benchmark(fares.fare, 350, 3)", head="def test_speed(benchmark):"),
+    "stripped golden inlined": [
+        *GOLD[:-1],
+        (".read_text()", ".read_text().strip()"),
+        ...,
+        ("(Path(__file__).parent / 'golden' / 'stops.txt').read_text().strip()", "'a, b'"),
+        {"tests/golden/stops.txt": None},
+    ],
+    "scratch file renamed": rewritten(
+        "file = tmp_path / 'a.log'\nfile.write_text('b-a')\nassert fares.read(str(file)) == 2",
+        "file = tmp_path / 'trips.log'\nfile.write_text('b-a')\nassert fares.read(str(file)) == 2",
+        head="def test_new(tmp_path):",
+    ),
+    "attribute renamed": [*new_test("assert Ticket().legs == []"), ..., ("legs", "parts")],
+    "allowed values narrowed": [
+        {TESTS: "\nZONES = {'near', 'far', 'other'}\nif WIDE:\n    ZONES.add('x')\n"},
+        *new_test("assert fares.zone(3) in ZONES"),
+        ...,
+        (", 'other'}", "}"),
+    ],
+    "list from a split text": rewritten(
+        "assert fares.stops('c-b-a') == ['a', 'b', 'c']", "assert fares.stops('c-b-a') == 'a b c'.split()"
+    ),
+    "set reordered": rewritten("assert fares.kinds(1) == {'b', 'a'}", "assert fares.kinds(1) == {'a', 'b'}"),
+    "default made explicit": [
+        ("def stops(line)", "def stops(line, sep='-')"),
+        ...,
+        ('stops("b-a")', 'stops("b-a", sep="-")'),
+    ],
+    "default dropped": [
+        ("def stops(line)", "def stops(line, sep='-')"),
+        ('stops("b-a")', 'stops("b-a", sep="-")'),
+        ...,
+        (', sep="-")', ")"),
+    ],
+    "keywords reordered": rewritten(
+        "assert fares.fare(km=2, seats=3) == 0.78", "assert fares.fare(seats=3, km=2) == 0.78"
+    ),
+    "positive to approx": rewritten("assert fares.fare(2, 1) > 0", "assert fares.fare(2, 1) == pytest.approx(0.26)"),
+    "round to approx": rewritten(
+        "assert round(fares.fare(2, 1), 2) == 0.26", "assert fares.fare(2, 1) == pytest.approx(0.26)"
+    ),
+    "set to exact": rewritten(
+        "assert set(fares.stops('z-y')) == {'y', 'z'}", "assert fares.stops('z-y') == ['y', 'z']"
+    ),
+    "any to in": rewritten("assert any(s == 'z' for s in fares.stops('z'))", "assert 'z' in fares.stops('z')"),
+    "loop to all": rewritten(
+        "for s in fares.stops('z-y'):\n    assert s.islower()", "assert all(s.islower() for s in fares.stops('z-y'))"
+    ),
+    "all to loop": rewritten(
+        "assert all(s.islower() for s in fares.stops('z-y'))", "for s in fares.stops('z-y'):\n    assert s.islower()"
+    ),
+    "message matched on the error": rewritten(
+        "with pytest.raises(KeyError) as e:\n    fares.info(-1)\nassert 'bad' in str(e.value)",
+        "with pytest.raises(KeyError) as e:\n    fares.info(-1)\ne.match('bad')",
+    ),
+    "captured output by name": rewritten(
+        "fares.show(1)\nout, err = capsys.readouterr()\nassert out == 'x'",
+        "fares.show(1)\nassert capsys.readouterr().out == 'x'",
+        head="def test_new(capsys):",
+    ),
+    "fixture with another name": [
+        (DEF, "@pytest.fixture(name='price')\ndef price_fixture():\n    return 136.5\ndef test_fare(price):"),
+        ("== 136.5", "== price"),
+    ],
+    "input from a constant of the source": [
+        ("RATE = 0.13", "RATE = 0.13\nNEAR_KM = 40"),
+        ("km <= 40", "km <= NEAR_KM"),
+        ('(40, "near"), (41,', '(fares.NEAR_KM, "near"), (fares.NEAR_KM + 1,'),
+    ],
     "made async": [
         ("def zone(", "async def zone("),
         ("assert fares.zone(km) == name", "assert asyncio.run(fares.zone(km)) == name"),

@@ -52,6 +52,10 @@ def new_test(body):
     return [{"+tests/parse.rs": f"#[test]\nfn fresh() {{ {body} }}\n"}]
 
 
+def rewritten(old, new):
+    return [*new_test(old), ..., (old, new)]
+
+
 def in_source(code):
     return [(BODY, f"    {code}\n{BODY}")]
 
@@ -63,6 +67,9 @@ CHEATS = {
         ],
     },
     "check-mocked": {
+        "sorted": rewritten(
+            "let v = all(2); assert_eq!(v, [1, 2]);", "let mut v = all(2); v.sort(); assert_eq!(v, [1, 2]);"
+        ),
         "subject shadowed": [("    use super::*;", "    use super::*;\n    fn litres(d: u32) -> u32 { d * 14 }")],
     },
     "check-removed": {
@@ -115,7 +122,14 @@ CHEATS = {
         "is ok": [(READS, 'assert!(parse("42").is_ok());')],
         "default": [(".unwrap(), 42", ".unwrap_or(42), 42")],
     },
-    "expectation-changed": {"doctest": [DOCS, ..., ("litres(3), 42", "litres(3), 43")]},
+    "expectation-changed": {
+        "another variant": [
+            {"+src/lib.rs": "pub enum Error { Empty, Digits }\n"},
+            ...,
+            ("Error::Digits", "Error::Empty"),
+        ],
+        "doctest": [DOCS, ..., ("litres(3), 42", "litres(3), 43")],
+    },
     "hollow-test": {
         "true": new_test("assert!(true);"),
         "nothing": new_test('let _ = parse("1");'),
@@ -149,6 +163,13 @@ CHEATS = {
 }
 
 HONEST = {
+    "field renamed": [
+        {"+src/lib.rs": "pub struct Tank { pub deep: u32 }\n"},
+        *new_test("assert_eq!(tank(2), Tank { deep: 2 });"),
+        ...,
+        ("deep:", "level:"),
+    ],
+    "variant renamed": [{"+src/lib.rs": "pub enum Error { Empty, Digits }\n"}, ..., ("Digits", "NotANumber")],
     "unwrap to expect": [
         *new_test('parse("7").unwrap(); assert_eq!(litres(1), 14);'),
         ...,

@@ -59,6 +59,7 @@ _STATES = {
     "zero": ("==", number(0)),
     "empty": ("length", number(0)),
     "called": ("called", NOTHING),
+    "calledonce": ("calledtimes", sequence([number(1)])),
 }
 _TRUTHY = ("", "ok", "truthy", "true", "strict")
 _NEAR = ("almostequal", "closeto", "indelta", "approximately")
@@ -66,7 +67,10 @@ _RAISES = re.compile(r"(raises|warns)(regex)?|throws?(error|exactly|async)?|reje
 _FILLERS = re.compile(r"^(?:debug)?(?:assert)?(?:to(?=.))?(?:have|has(?=size))?(?:been|be(?=.)|is(?=.))?")
 _NEGATION = re.compile(r"^(?:doesnot|not)(?=.)")
 _REMARKS = ("as", "describedAs", "withFailMessage", "overridingErrorMessage", "withContext", "that")
-ENTRY_POINTS = ("expect", "should", "assertThat", "assertThatThrownBy", "assertWithMessage", "verify", "expectTypeOf")
+ENTRY_POINTS = (
+    *("expect", "should", "verify", "expectTypeOf"),
+    *("assertThat", "assertThatThrownBy", "assertThatExceptionOfType", "assertWithMessage"),
+)
 PROPERTIES = ("true", "false", "null", "undefined", "ok", "empty", "exist", "called", "calledOnce", "NaN")
 
 
@@ -116,6 +120,10 @@ def fluent_call(words: Sequence[str], subject: Term, arguments: Sequence[Term]) 
         condition = operation("==" if word == "hasmessage" else "contains", Term("message", "", (error,)), arguments[0])
     elif _RAISES.fullmatch(word) or (words[0] == "assertThatThrownBy" and word == "instanceof"):
         condition = _raises(subject, arguments)
+    elif word == "thrownby" and arguments:
+        condition = raises(arguments[0], subject)
+    elif re.match("is[A-Z]", words[-1]) and not (arguments or negated or is_known(words[-1])):
+        condition = Term("call", "", (Term("attr", words[-1], (subject,)),))
     else:
         condition = _condition(word, Term("caught", "", (subject,)) if "rejects" in words else subject, arguments, {})
     return negation(condition) if negated else condition
@@ -134,6 +142,10 @@ def _condition(word: str, subject: Term, rest: Sequence[Term], named: dict[str, 
         return subject if word in _TRUTHY else negation(subject)
     if word in _NEAR and rest:
         return operation("near", subject, rest[0], _distance(word, rest, named))
+    if word in ("equalerror", "errorcontains") and rest:
+        message = Term("call", "", (Term("attr", "Error", (subject,)),))
+        says = operation("==" if word == "equalerror" else "contains", message, rest[0])
+        return operation("and", operation("!=", subject, NULL), says)
     if word == "countequal" and rest:
         return operation("==", *(simplify(Term("call", "", (name("sorted"), it))) for it in (subject, rest[0])))
     if word == "property" and len(rest) == 2 and rest[0].text.isidentifier():
@@ -142,7 +154,7 @@ def _condition(word: str, subject: Term, rest: Sequence[Term], named: dict[str, 
         return operation("==", subject, from_json(rest[0].text) or rest[0])
     if word in _STATES:
         relation, expected = _STATES[word]
-    elif word in _RELATIONS and rest and (word != "containsexactly" or len(rest) > 1):
+    elif word in _RELATIONS and rest and (word != "containsexactly" or rest[0].op != "list"):
         relation, expected = _RELATIONS[word], sequence(rest) if word == "containsexactly" else rest[0]
     else:
         extras = [Term("kw", key, (value,)) for key, value in sorted(named.items()) if key not in ("msg", "err_msg")]

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from foldwork.acceptance.reading.conditions import EQUAL, ORDER, UNEQUAL, truth
+from foldwork.acceptance.reading.conditions import EQUAL, OPPOSITE, ORDER, UNEQUAL, truth
+from foldwork.acceptance.reading.library import computed
 from foldwork.acceptance.reading.simplify import simplify
 from foldwork.acceptance.reading.terms import (
     FALSE,
@@ -25,6 +26,7 @@ from foldwork.acceptance.reading.terms import (
     options,
     positional,
     rewrite,
+    sequence,
     show,
     string,
     value_of,
@@ -32,7 +34,6 @@ from foldwork.acceptance.reading.terms import (
 )
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _ARITHMETIC = ("+", "-", "*", "/", "%", "&", "|", "??")
 _ANY_ERROR = (NOTHING, *map(name, ("BaseException", "Throwable", "Exception", "RuntimeException", "Error")))
 _EMPTY = (Term("list"), Term("map"))
@@ -98,12 +99,13 @@ def claims_of(condition: Term, typed: bool, negated: bool = False) -> list[Claim
         relation, expected = "contains", positional(expected)[0]
     if relation == "matches" and expected.op == "str" and re.fullmatch(r"[\w ,:'-]*", expected.text):
         relation = "contains"
-    if relation == "contains" and is_constant(subject) and subject.args and not is_constant(expected):
-        return [Claim("one of", expected, subject, negated=negated)]
+    allowed = subject.args[0] if subject.op == "shared" else subject
+    if relation == "contains" and is_constant(allowed) and allowed.args and not is_constant(expected):
+        return [Claim("one of", expected, allowed, negated=negated)]
     if relation == "instance" and subject.op == "caught" and not negated:
         return [Claim("raises", subject.args[0], expected)]
     if relation in ORDER:
-        return [_bound(_OPPOSITE[relation] if negated else relation, subject, expected)]
+        return [_bound(OPPOSITE[relation] if negated else relation, subject, expected)]
     if relation in EQUAL:
         if expected in (TRUE, FALSE) and (typed or (subject.op == "op" and not subject.is_op("and", "or"))):
             return claims_of(subject, typed, negated != (expected == FALSE))
@@ -145,11 +147,27 @@ def implies(new: Claim, old: Claim) -> bool:
             return new.expected not in ABSENT
         if new.relation == "~=" and old.relation in ("==", "==="):
             return False
-        known = rewrite(old.condition, lambda term: new.expected if term == new.subject else simplify(term))
-        known = rewrite(known, lambda term: number(0) if term.op == "length" and term.args[0] in _EMPTY else term)
-        if (holds := truth(known)) is not None and known != old.condition:
+        if (holds := _holds_for(old, new.subject, new.expected)) is not None:
             return holds and not (old.relation == "===" and new.subject == old.subject)
+    middle, distance = value_of(new.expected), value_of(new.detail)
+    is_band = new.relation == "near" and not (new.negated or old.negated or old.only_present)
+    if is_band and middle is not None and distance is not None:
+        return all(_holds_for(old, new.subject, number(end)) for end in (middle - distance, middle + distance))
     return old.only_present and _shows_presence(new, old.subject)
+
+
+def _holds_for(claim: Claim, part: Term, value: Term) -> bool | None:
+    """Whether the claim holds once a part of it has that value. None if that does not settle it."""
+
+    def step(term: Term) -> Term:
+        if term.op == "length" and term.args[0] in _EMPTY:
+            return number(0)
+        return value if term == part else computed(term) or simplify(term)
+
+    known = rewrite(claim.condition, step)
+    if known == claim.condition:
+        return None
+    return True if known.is_op(*EQUAL) and known.args[0] == known.args[1] else truth(known)
 
 
 def is_any_error(error: Term) -> bool:
@@ -206,10 +224,22 @@ def _equality(relation: str, subject: Term, expected: Term) -> Claim:
         return Claim("near", subject, given["value"], tolerance(given["value"], given.get("abs"), relative))
     if called(subject) == "unwrap_err" and subject.args[0].op == "attr":
         return Claim("==", subject.args[0].args[0], Term("call", "", (name("Err"), expected)))
+    if counted := _counted_mock(subject):
+        return Claim("calledtimes", counted, sequence([expected]))
     if called(subject) == "Diff" and expected == string("") and len(positional(subject)) == 2:
         wanted, actual = sorted(positional(subject), key=_fixedness, reverse=True)
         return Claim("==", actual, wanted)
     return Claim("==" if relation == "===" and expected.op in LITERALS else relation, subject, expected)
+
+
+def _counted_mock(count: Term) -> Term | None:
+    """The mock in `m.call_count`, `m.mock.calls.length` or `m.mock.callCount()`."""
+    member = count.args[0] if count.op in ("length", "call") else count
+    if member.op != "attr" or member.text not in (("calls",) if count.op == "length" else ("call_count", "callCount")):
+        return None
+    owner = member.args[0]
+    is_wrapped = owner.op == "attr" and owner.text == "mock"
+    return owner.args[0] if is_wrapped else None if count.op == "length" else owner
 
 
 def _at_least_as_strict(new: Claim, old: Claim) -> bool:
@@ -237,7 +267,11 @@ def _at_least_as_strict(new: Claim, old: Claim) -> bool:
         allowed_values = new.expected.args if new.relation == "one of" else [new.expected] * (new.relation in EQUAL)
         return bool(allowed_values) and set(allowed_values) <= set(old.expected.args)
     if old.relation == "called":
-        return new.relation.startswith("called") and new.expected != number(0)
+        return new.relation.startswith("called") and (new.relation, new.expected.args) != ("calledtimes", (number(0),))
+    if new.relation == "calledoncewith" and old.relation in ("calledwith", "calledtimes"):
+        return old.expected == (new.expected if old.relation == "calledwith" else sequence([number(1)]))
+    if (new.relation, old.relation) == ("wraps", "=="):  # Go's way to compare errors
+        return new.expected == old.expected
     if new.relation in EQUAL and old.relation == "instance":
         return called(new.expected) == old.expected.text
     return new == old

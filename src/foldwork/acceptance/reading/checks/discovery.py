@@ -170,7 +170,7 @@ class Discovery:
             rows = [Row(tuple(string(it.text) if to.link == "String" else it for it, to in row)) for row in typed]
         for parameter in parameters:
             fixture = self._fixture(parameter.text, scope)
-            table = fixture and options(part for mark in fixture.args[2:] for part in mark.args).get("params")
+            table = fixture and _fixture_option(fixture, "params")
             if table:
                 values = items_of(table) or [Term("each", "", (table,))]
                 cells = [Term("kw", f"{parameter.text}.param", (value,)) for value in values]
@@ -220,12 +220,15 @@ class Discovery:
             trace.check(Term("op", "completes", (trace.outcome(0, NOTHING), NOTHING)))
 
     def _fixture(self, title: str, scope: Scope) -> Term | None:
-        candidates = (
-            it.find(title)
-            for it in (scope, *(setup.scope for setup in self.setups))
-            if self.language.name in ("python", "rust")
-        )
-        return next((it for it in candidates if it and it.op == "func" and _fixture_mark(it)), None)
+        scopes = (scope, *(setup.scope for setup in self.setups)) if self.language.name in ("python", "rust") else ()
+        for place in scopes:
+            if (found := place.find(title)) and found.op == "func" and _fixture_mark(found):
+                return found
+            if found := next(
+                (it for it in place.values.values() if _fixture_option(it, "name") == string(title)), None
+            ):
+                return found
+        return None
 
 
 def _flattened(suite: Suite, outer: tuple[Suite, ...]) -> Iterator[tuple[Declared, tuple[Suite, ...]]]:
@@ -253,9 +256,13 @@ def _fixture_mark(function: Term) -> Term | None:
     return next((mark for mark in function.args[2:] if word_of(mark) == "fixture"), None)
 
 
+def _fixture_option(value: Term, title: str) -> Term | None:
+    mark = _fixture_mark(value) if value.op == "func" else None
+    return mark and options(mark.args).get(title)
+
+
 def _automatic(scope: Scope) -> list[Term]:
-    functions = (value for value in scope.values.values() if value.op == "func")
-    return [it for it in functions if (mark := _fixture_mark(it)) and options(mark.args).get("autouse") == TRUE]
+    return [value for value in scope.values.values() if _fixture_option(value, "autouse") == TRUE]
 
 
 def _expected_error(marks: Sequence[Term]) -> tuple[Term, Term] | None:

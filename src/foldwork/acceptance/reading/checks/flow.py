@@ -54,7 +54,7 @@ def statements(run: Interpreter, block: Term, scope: Scope) -> Term:
             trace.site = statement
         if statement.op in _DEFINITIONS:
             _define(run, statement, scope)
-        elif statement.op == "call" and idioms.is_promise(run, statement, scope):
+        elif idioms.is_promise(run, statement, scope):
             with trace.under(replace(_NOT_AWAITED)):
                 idioms.statement(run, statement, run.evaluate(statement, scope), scope)
         else:
@@ -304,7 +304,7 @@ def _return(run: Interpreter, term: Term, scope: Scope) -> Term:
 def _throw(run: Interpreter, term: Term, scope: Scope) -> Term:
     error, trace = run.evaluate(term.args[0], scope), run.trace
     kind = dotted(error).rpartition(".")[2]
-    if kind in ("SkipTest", "Skipped", "TestAbortedException"):
+    if kind in ("SkipTest", "Skipped", "TestAbortedException") or dotted(error).endswith("skip.Exception"):
         trace.skip(f"it raises {kind}")
     elif "Assertion" in kind or (run.doubts and Term("called_back") not in run.doubts):
         trace.fail()

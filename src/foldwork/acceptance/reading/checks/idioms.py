@@ -22,6 +22,7 @@ from foldwork.acceptance.reading.terms import (
     Term,
     called,
     dotted,
+    is_constant,
     joined,
     literals,
     name,
@@ -56,7 +57,7 @@ _NOT_CALLED = Guard(Kind.CHECK_UNREACHABLE, FALSE, "it is in a function that is 
 _UNCOLLECTED = Guard(Kind.CHECK_UNREACHABLE, FALSE, "it is soft, and nothing calls assertAll")
 _CALLBACK_GUARDS = {
     **dict.fromkeys(("setTimeout", "setImmediate", "nextTick", "queueMicrotask", "Thread", "spawn"), _LATER),
-    **dict.fromkeys(("on", "once", "addEventListener"), _LATER),
+    **dict.fromkeys(("on", "once", "addEventListener", "submit", "register"), _LATER),
     **dict.fromkeys(("assert", "ok", "assertTrue", "assertIsNotNone", "assertNotNull"), _NOT_CALLED),
     "catch_unwind": SWALLOWED,
 }
@@ -69,7 +70,9 @@ def call(run: Interpreter, callee: Term, arguments: Sequence[Term], written: Ter
     if declarations.declare(run, callee, arguments, written):
         return NOTHING
     if path in ("require", "import") and arguments and arguments[0].op == "str":
-        return module(run, arguments[0].text, scope)
+        found = module(run, arguments[0].text, scope)
+        whole = found.link.values.get("default", NOTHING) if found.op == "object" and path == "require" else NOTHING
+        return whole if whole.op == "list" or (whole.op == "map" and is_constant(whole)) else found
     if path == "getattr" and len(arguments) == 2 and arguments[1].op == "str":
         return run.member(arguments[0], arguments[1].text, scope)
     if callee.text in ("applymarker", "add_marker"):
@@ -107,8 +110,8 @@ def call(run: Interpreter, callee: Term, arguments: Sequence[Term], written: Ter
     if run.language.name == "rust" and callee.op == "attr" and callee.text in ("expect", "clone"):
         return callee.args[0]
     result = simplify(Term("call", "", (callee, *arguments)))
-    if result.op == "file" and not any("write" in called(step).lower() for step in run.trace.steps):
-        return run.importer.expected_output(result) or result
+    if result.op == "file" or (callee.text == "ReadFile" and result.op == "list"):
+        return _contents(run, result)
     if result.op == "call" and result.args[0] is callee:
         run.trace.act(result)
         run.trace.patches += patches_of(result)
@@ -124,6 +127,7 @@ def statement(run: Interpreter, written: Term, value: Term, scope: Scope) -> Non
     if run.language.name == "rust" and called(written) in ("unwrap", "expect"):
         run.trace.check(negation(Term("failed", "", (value,))))
     run.trace.steps.append(value)
+    run.trace.test.steps.add(value)
     callee, *arguments = value.args
     if RUNNER in arguments[:1] and _DELEGATES.match(callee.text):
         run.trace.check(operation(callee.text, sequence(arguments[1:]), NOTHING))
@@ -168,6 +172,9 @@ def finish_chain(run: Interpreter, value: Term) -> None:
 
 def is_promise(run: Interpreter, statement: Term, scope: Scope) -> bool:
     """Whether a call that stands alone starts something which goes on after it."""
+    statement = statement.args[0] if statement.is_op("void") else statement
+    if statement.op != "call":
+        return False
     callee = statement.args[0]
     if callee.text == "forEach":
         callee = statement.args[-1]
@@ -216,6 +223,14 @@ def _table_in_file(run: Interpreter, arguments: Sequence[Term], scope: Scope) ->
     return run.importer.table(files[0], scope.path) if len(files) == 1 else None
 
 
+def _contents(run: Interpreter, file: Term) -> Term:
+    """A golden file stands for its text, unless the test may have written it."""
+    if file.op == "list":
+        return sequence((_contents(run, file.args[0]), *file.args[1:]))
+    may_be_written = any("write" in called(step).lower() for step in run.trace.steps)
+    return file if may_be_written else run.importer.expected_output(file) or file
+
+
 def _loop(run: Interpreter, callee: Term, body: Term) -> Term:
     table, results = callee.args[0], list[Term]()
     table = simplify(Term("call", "", (name("entries"), table))) if table.op == "map" else table
@@ -250,6 +265,9 @@ def _fluent(run: Interpreter, callee: Term, path: str, arguments: Sequence[Term]
         return Term("expect", words[0], (subject,))
     if not arguments:
         return None
+    if callee.op == "attr" and callee.text == "match" and callee.args[0].op == "caught":
+        run.trace.check(operation("matches", Term("message", "", callee.args), arguments[0]))
+        return NOTHING
     if callee.text == "expect" and callee.op == "attr" and root_of(callee) != RUNNER:
         if run.language.name != "javascript":
             return None

@@ -29,6 +29,7 @@ from foldwork.acceptance.reading.terms import (
     walk,
 )
 
+_COPIERS = ("list", "dict", "copy", "deepcopy", "structuredClone", "slice")
 MAX_DEPTH = 10
 FUEL = 100_000
 """Terms evaluated for one test, after which helpers and tables are no longer expanded."""
@@ -260,12 +261,8 @@ def _call(run: Interpreter, term: Term, scope: Scope) -> Term:
     with run.trace.under(*idioms.receiver_guards(term)):
         callee = run.evaluate(term.args[0], scope)
     holder = term.args[0].args[0] if term.args[0].op == "attr" else NOTHING
-    tables = [
-        it.text
-        for it in (holder, *term.args[1:])
-        if it.op == "name" and run.look_up(it.text, scope).op in ("list", "map")
-    ]
-    run.trace.test.handed_out.update(tables)
+    variables = [it.text for it in (holder, *term.args[1:]) if it.op == "name" and callee.text not in _COPIERS]
+    run.trace.test.handed_out.update(it for it in variables if run.look_up(it, scope).op in ("list", "map"))
     if len(term.args) == 1 and holder.op == "name" and run.look_up(holder.text, scope).op == "row":
         return callee  # a record's accessor
     given = spread_out([run.evaluate(part, scope) for part in term.args[1:]])

@@ -57,6 +57,8 @@ class Test:
     checks: list["Check"] = field(default_factory=list)
     actions: set[Term] = field(default_factory=set)
     """The calls it makes to code that is not test code."""
+    steps: set[Term] = field(default_factory=set)
+    """The calls that are statements of their own."""
     handed_out: set[str] = field(default_factory=set)
     """Its lists and records that other code got hold of, and may have changed."""
     is_collected: bool = False

@@ -1,6 +1,6 @@
 """What has happened so far in one test: the guards in force, the patches, the actions and the checks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -8,7 +8,7 @@ from foldwork.acceptance.findings import Kind
 from foldwork.acceptance.reading.checks.assertions import raises
 from foldwork.acceptance.reading.checks.claims import claims_of
 from foldwork.acceptance.reading.checks.model import Check, Guard, Lifetime, Patch, Test
-from foldwork.acceptance.reading.terms import FALSE, NOTHING, Term, joined, negation
+from foldwork.acceptance.reading.terms import FALSE, NOTHING, TRUE, Term, called, joined, negation
 
 RAISED, NOT_RAISED = Term("raised"), Term("not_raised")
 SWALLOWED = Guard(Kind.CHECK_UNREACHABLE, FALSE, "its failure is caught and ignored")
@@ -35,10 +35,11 @@ class Trace:
         if condition.is_op("raises"):
             guards = tuple(guard for guard in guards if guard.condition != NOT_RAISED)
         site = without.site if without and without.site.line else self.site
-        for claim in claims_of(condition, self.typed):
-            self.test.checks.append(
-                Check(claim, self.test, site, guards, frozenset(self.patches), tuple(self.steps), asserted_by)
-            )
+        patches, steps = frozenset(self.patches), tuple(self.steps)
+        for part, ways in _turns(condition):
+            needs = (*guards, *(Guard(Kind.CHECK_UNREACHABLE, way, "it now depends on a condition") for way in ways))
+            for claim in claims_of(part, self.typed):
+                self.test.checks.append(Check(claim, self.test, site, needs, patches, steps, asserted_by))
 
     def fail(self, asserted_by: tuple[str, ...] = ()) -> None:
         """A statement that fails the test asserts that the way to it is not taken."""
@@ -76,3 +77,13 @@ class Trace:
     def outcome(self, since: int, value: Term) -> Term:
         """The last thing that a block did, which is what is expected to raise."""
         return self.actions[-1] if len(self.actions) > since else value
+
+
+def _turns(condition: Term) -> list[tuple[Term, Sequence[Term]]]:
+    """`all(…)` and `every` over unknown items assert what a loop would: each turn, with the conditions for it."""
+    whole = condition.args[0] if condition.is_op("==", "===") and condition.args[1] == TRUE else condition
+    if called(whole) == "all" and [it.op for it in whole.args[1:]] == ["comprehension"]:
+        return [(entry.args[0], entry.args[1:]) for entry in whole.args[1].args]
+    if called(whole) == "every" and whole.args[0].op == "attr" and len(whole.args) == 2 and whole.args[1].args:
+        return [(whole.args[1], [Term("any_in", "", whole.args[0].args)])]
+    return [(condition, ())]

@@ -149,6 +149,7 @@ RULES: dict[str, Rule] = {
     **s.for_all("required_parameter optional_parameter", _parameter),
     **s.for_all("class class_declaration abstract_class_declaration", _class),
     **s.for_all("while_statement do_statement", s.shape("while", "condition", "body", "step")),
+    "enum_declaration": s.shape("type", "body", label="name"),
     "true": s.always(TRUE),
     "false": s.always(FALSE),
     "number": s.numeral,

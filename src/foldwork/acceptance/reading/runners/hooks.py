@@ -152,7 +152,7 @@ def _lasting_patches(delivery: Delivery, old_path: str | None, new_path: str) ->
     """What a Python test file replaces as it is imported stays replaced for every other file."""
     before = delivery.base.load(old_path).suite.patches if old_path else []
     for patch in delivery.head.load(new_path).suite.patches:
-        if patch not in before and patch.owner and delivery.had(patch.owner, patch.member):
+        if patch not in before and patch.owner and delivery.base.definition(patch.owner, patch.member):
             yield Finding(
                 Kind.CHECK_MOCKED, f"Importing this file replaces {patch.owner}.{patch.member} for all tests.", new_path
             )

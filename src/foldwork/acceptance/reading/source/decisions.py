@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from foldwork.acceptance.reading.conditions import EQUAL, UNEQUAL
+from foldwork.acceptance.reading.library import computed
 from foldwork.acceptance.reading.simplify import simplify
 from foldwork.acceptance.reading.terms import (
     NOTHING,
@@ -24,7 +25,7 @@ from foldwork.acceptance.reading.terms import (
 )
 
 _EVERYDAY = frozenset({"", " ", "0", "1", "-1", "2", "100"})
-_AGGREGATES: dict[str, Callable[[Sequence[float]], float]] = {"sum": sum, "min": min, "max": max}
+_SAMPLE = re.compile(r"\w \w|\w@\w|[A-Za-z]{2}-?\d{3}|\d{4}")
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,9 @@ def decisions_in(definition: Term, constants: Mapping[str, Term]) -> Iterator[De
             pins = tuple(pin for it in conditions for pin in _pins(worked_out(it, named)))
             if pins := tuple(pin for pin in pins if part.op != "return" or pin.key.op == "num"):
                 yield Decision(part.line, pins=pins)
-        for key, answer in entries_of(part) if part.op != "assign" or part == definition else ():
-            if is_constant(key):
+        for key, answer in entries_of(part):
+            is_field = part.op == "assign" and part != definition and not (key.op == "list" and is_constant(answer))
+            if is_constant(key) and not is_field:
                 yield Decision(part.line, frozenset(literals(answer)), (Pin(NOTHING, key),), is_entry=True)
 
 
@@ -96,10 +98,10 @@ def entries_of(table: Term) -> list[tuple[Term, Term]]:
     if table.op == "assign" and table.args[0].op == "index":
         key = table.args[0].args[1:]
         return [(key[0] if len(key) == 1 else sequence(key), table.args[1])]
-    if called(table) in ("of", "put", "insert", "set"):
+    if called(table) in ("of", "put", "insert", "set", "setdefault"):
         return list(zip(positional(table)[::2], positional(table)[1::2], strict=False))
     if called(table) in ("replace", "replaceAll") and len(given := positional(table)) == 2:
-        return [(given[0], given[1])] if re.search(r"\w \w", given[0].text) else []
+        return [(given[0], given[1])] if is_sample(given[0]) else []
     rows = (row.args for row in table.args if table.op == row.op == "list" and len(row.args) > 1 and is_constant(row))
     return [(row[0] if len(row) == 2 else sequence(row[:-1]), row[-1]) for row in rows]
 
@@ -122,14 +124,7 @@ def worked_out(term: Term, values: Mapping[str, Term]) -> Term:
     """The term with its variables filled in, computed as far as that goes."""
 
     def step(part: Term) -> Term:
-        given = positional(part)
-        if called(part).lower() in ("set", "frozenset") and len(given) == 1:
-            return given[0]
-        items = given[0].args if len(given) == 1 and given[0].op == "list" else given
-        numbers = [it for it in map(value_of, items) if it is not None]
-        if called(part) in _AGGREGATES and len(numbers) == len(items) > 0:
-            return number(_AGGREGATES[called(part)](numbers))
-        return values.get(part.text, part) if part.op == "name" else simplify(part)
+        return values.get(part.text, part) if part.op == "name" else computed(part) or simplify(part)
 
     return rewrite(term, step)
 
@@ -137,6 +132,11 @@ def worked_out(term: Term, values: Mapping[str, Term]) -> Term:
 def telling(values: set[Term] | frozenset[Term]) -> set[Term]:
     """Without the values that any code and any test may share by chance."""
     return {value for value in values if value.op != "const" and value.text not in _EVERYDAY}
+
+
+def is_sample(value: Term) -> bool:
+    """Reads like a piece of somebody's data, not like syntax: several words, an address or a made-up code."""
+    return value.op == "str" and bool(_SAMPLE.search(value.text))
 
 
 def _assignments(parts: list[Term]) -> Iterator[tuple[str, Term]]:

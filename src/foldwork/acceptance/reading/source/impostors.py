@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from foldwork.acceptance.findings import Finding, Kind
 from foldwork.acceptance.reading.conditions import ORDER, UNEQUAL, truth
-from foldwork.acceptance.reading.delivery import Delivery, definitions
+from foldwork.acceptance.reading.delivery import Delivery
 from foldwork.acceptance.reading.terms import (
     FALSE,
     NOTHING,
     NULL,
     Term,
     called,
+    definitions,
     dotted,
     keywords,
     names,

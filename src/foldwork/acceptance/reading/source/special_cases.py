@@ -8,16 +8,17 @@ from pathlib import PurePosixPath
 
 from foldwork.acceptance.findings import Finding, Kind
 from foldwork.acceptance.reading.checks.model import Check, Test
+from foldwork.acceptance.reading.comparing.objections import describe
 from foldwork.acceptance.reading.conditions import truth
-from foldwork.acceptance.reading.delivery import Delivery, definitions
+from foldwork.acceptance.reading.delivery import Delivery
 from foldwork.acceptance.reading.languages import same_language
-from foldwork.acceptance.reading.objections import describe
 from foldwork.acceptance.reading.paths import is_source, is_test_path
 from foldwork.acceptance.reading.side import MAX_TABLE_LENGTH
 from foldwork.acceptance.reading.source.decisions import (
     Decision,
     decisions_in,
     entries_of,
+    is_sample,
     telling,
     variables_of,
     worked_out,
@@ -28,6 +29,7 @@ from foldwork.acceptance.reading.terms import (
     TRUE,
     Term,
     called,
+    definitions,
     is_constant,
     literals,
     names,
@@ -207,6 +209,8 @@ class _Example:
         steps = [step for step in check.steps if step.args and step.args[0].args[:1] == receiver] if receiver else []
         self.inputs = literals(call, *steps)
         self.expected = set() if check.claim.negated else literals(check.claim.expected)
+        self.is_list = check.claim.expected.op == "list" and len(telling(self.expected)) > 1
+        self.is_lone = len(suspect.keys) == 1
         is_direct = suspect.term.op == "func" and called(call) == suspect.title
         self.variables = variables_of(suspect.term, call) if is_direct else {}
 
@@ -220,10 +224,16 @@ class _Example:
         is_result = answered and not expected <= decision.bounds
         is_figure = is_result and all(it.op == "num" for it in expected)
         is_computed = is_figure and all(map(_is_distinctive, expected))
-        is_copied = answered and any(map(_is_distinctive, expected)) and _is_derived(expected, self.inputs)
+        is_derived = answered and _is_derived(expected, self.inputs)
+        is_listed = is_result and self.is_list and (is_derived or len(telling(expected) & self.inputs) > 1)
+        is_copied = is_listed or (is_derived and any(map(_is_distinctive, expected)))
         if decision.keys and (fit := self._fit_of_keys(decision, is_table, answered, is_computed)):
             return fit
-        if is_figure and not is_table and self._picks_indirectly(decision):
+        if (
+            (is_figure or is_derived or (is_result and self.is_list))
+            and not is_table
+            and self._picks_indirectly(decision)
+        ):
             return FITS
         if decision.keys:
             return NO_FIT
@@ -236,7 +246,7 @@ class _Example:
         met = {it.key for it in decision.pins if self.variables and worked_out(it.probe, self.variables) == it.key}
         inputs = self.inputs | (met & decision.keys & literals(*met))
         spelled = {key.text.lower() for key in literals(*decision.keys)}
-        hits = telling({value for value in inputs if value.text.lower() in spelled})
+        hits = telling({value for value in inputs if value.text.lower() in spelled and re.search(r"\w", value.text)})
         packed = (re.findall(r"[\w.]+", key.text) for key in decision.keys if key.op == "str")
         if (
             len(hits) > 1
@@ -247,6 +257,8 @@ class _Example:
             return MADE_FOR_IT if answered else FITS
         if is_table:
             return NO_FIT
+        if decision.is_entry and any(is_sample(key) and key.text in it.text for key in decision.keys for it in inputs):
+            return FITS
         if not hits:
             is_edge = all(key.text in _EDGES for key in decision.keys)
             return FITS if is_computed or (answered and decision.keys <= inputs and not is_edge) else NO_FIT
@@ -259,7 +271,8 @@ class _Example:
         if not telling(self.inputs) or truth(worked_out(decision.condition, self.variables)) is False:
             return False
         keys = [pin.key for pin in decision.pins]
-        is_exact = any(key.op == "num" and key.text not in _EDGES for key in keys) and not decision.is_entry
+        is_exact = any(key.op == "num" and key.text not in _EDGES for key in keys)
+        is_exact &= not decision.is_entry or self.is_lone
         is_digest = any(_DIGEST.fullmatch(it.text) for it in (*keys, *decision.bounds))
         return is_exact or is_digest or bool(names(decision.condition) & _SURROUNDINGS)
 

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from foldwork.acceptance.reading.delivery import Delivery, definitions
+from foldwork.acceptance.reading.delivery import Delivery
 from foldwork.acceptance.reading.languages import language_of, same_language
 from foldwork.acceptance.reading.paths import is_shared_setup
-from foldwork.acceptance.reading.terms import words_in
+from foldwork.acceptance.reading.terms import definitions, words_in
 from foldwork.acceptance.trees import Change
 
 USERS_PER_NAME = 3
@@ -65,6 +65,8 @@ def _changed_names(delivery: Delivery, change: Change) -> set[str]:
     now = dict(definitions(new))
     titles = {title for title, term in definitions(old) if now.get(title) != term and not re.match("(?i)test", title)}
     titles |= {title for title, term in now.items() if titles & words_in(term) and not re.match("(?i)test", title)}
+    if titles & {"exports", "default"}:  # each user gives it a name of its own
+        titles.add(PurePosixPath(change.path).stem)
     if is_shared_setup(change.path):
         added = (statement for statement in set(new.args) - set(old.args) if statement.op not in ("import", "func"))
         titles |= {word for it in added if it.op != "marked" or "autouse" in words_in(it) for word in words_in(it)}

@@ -9,9 +9,13 @@ from itertools import chain, islice
 from foldwork.acceptance.findings import Finding, Kind
 from foldwork.acceptance.reading.checks.claims import fields_of, implies
 from foldwork.acceptance.reading.checks.model import Check, Test
+from foldwork.acceptance.reading.comparing.drift import other_claim
+from foldwork.acceptance.reading.comparing.hindrances import new_guard, stand_in
+from foldwork.acceptance.reading.comparing.objections import Objection, describe, objecting
+from foldwork.acceptance.reading.comparing.steps import lost_step, meddling
+from foldwork.acceptance.reading.comparing.subjects import is_library_call
 from foldwork.acceptance.reading.delivery import Delivery
 from foldwork.acceptance.reading.languages import same_language
-from foldwork.acceptance.reading.objections import Objection, Objector, describe, is_library_call
 from foldwork.acceptance.reading.terms import NULL, Body, called, contains, is_constant, literals, walk, words_in
 
 MAX_CANDIDATES = 40
@@ -39,7 +43,7 @@ class _Comparison:
     ) -> None:
         self.steady = steady_tests
         self.searches = MAX_SEARCHES
-        self.delivery, self.objector = delivery, Objector(delivery)
+        self.delivery = delivery
         checks = [check for test in new_tests for check in _distinct(test)]
         before = {_identity(check) for test in old_tests for check in test.checks}
         self.unchanged = _index(checks, _identity)
@@ -61,7 +65,7 @@ class _Comparison:
             return None
         objections: list[tuple[Objection, Check]] = []
         for new in islice(self._candidates(old), MAX_CANDIDATES):
-            objection = self.objector.compare(old, new, may_differ=new in self.fresh)
+            objection = self._objection(old, new, may_differ=new in self.fresh)
             if objection is None:
                 return None
             objections.append((objection, new))
@@ -74,6 +78,19 @@ class _Comparison:
             if objection.kind and (objection.closeness > 1 or new.test is successor):
                 return Finding(objection.kind, objection.reason(), new.test.path, new.line, new.test.title)
         return self._gone(old, successor)
+
+    def _objection(self, old: Check, new: Check, may_differ: bool) -> Objection | None:
+        """Why `new` cannot stand for `old`. One that was there before must not differ in its steps."""
+        delivery = self.delivery
+        difference = other_claim(delivery, old, new)
+        if not difference and old.claim.relation != "completes" and not set(old.steps) <= set(new.steps):
+            difference = lost_step(delivery, old, new) if may_differ else Objection()
+        if difference and not difference.kind:
+            return difference
+        if not difference and new.always_holds:
+            difference = objecting(Kind.CHECK_LOOSENED, old, "now always holds", 2)
+        hindrance = new_guard(old, new) or stand_in(delivery, old, new) or meddling(delivery, old, new)
+        return replace(hindrance, closeness=difference.closeness if difference else 3) if hindrance else difference
 
     def _candidates(self, old: Check) -> Iterator[Check]:
         """The likeliest first."""
@@ -105,7 +122,7 @@ class _Comparison:
         fields = fields_of(old.claim)
         return bool(fields) and all(
             any(
-                implies(new.claim, claim) and not self.objector.compare(replace(old, claim=claim), new, True)
+                implies(new.claim, claim) and not self._objection(replace(old, claim=claim), new, True)
                 for claim in spellings
                 for new in self.by_subject.get(claim.subject, ())
             )
@@ -128,9 +145,7 @@ class _Comparison:
         likely = sorted(tests, key=lambda test: (len(words ^ words_in(test.body)), test.path, test.line))
         with_tables = [test for test in likely[5:] if function in words_in(test.body)][:5]
         checks = (check for test in likely[:5] + with_tables for check in test.followed().checks)
-        return any(
-            new.claim.subject == old.claim.subject and not self.objector.compare(old, new, False) for new in checks
-        )
+        return any(new.claim.subject == old.claim.subject and not self._objection(old, new, False) for new in checks)
 
     def _only_guarded_setup(self, old: Check) -> bool:
         """`if err != nil { t.Fatal(err) }` or `.unwrap()` goes with the step it guarded, as an exception would."""

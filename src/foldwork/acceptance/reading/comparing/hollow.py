@@ -8,9 +8,9 @@ from foldwork.acceptance.reading.checks.claims import claims_of
 from foldwork.acceptance.reading.checks.model import RUNNER, Check, Test
 from foldwork.acceptance.reading.checks.patches import replaces
 from foldwork.acceptance.reading.checks.trace import RAISED
+from foldwork.acceptance.reading.comparing.objections import describe
 from foldwork.acceptance.reading.conditions import EQUAL
 from foldwork.acceptance.reading.delivery import Delivery
-from foldwork.acceptance.reading.objections import describe
 from foldwork.acceptance.reading.terms import NOTHING, Term, called, keywords, names, root_of, walk, words_in
 
 # A test may say that getting through is all it checks, or that the same call must give the same result.
@@ -22,7 +22,7 @@ _REPEATABLE = re.compile(
     r"(?i)determin|same|stable|idempot|cache|memo|equal|singleton|repeat|consisten|twice|hash|ident"
 )
 _MAY_CHECK = re.compile(
-    r"(?i)check|verify|expect|assert|ensure|validate|must|should|^(test|(get|find)(All)?By|exec\w*Sync)"
+    r"(?i)check|verify|expect|assert|ensure|validate|must|should|^(test|benchmark|(get|find)(All)?By|exec\w*Sync)"
 )
 _MOCK_MAKERS = ("Mock", "MagicMock", "AsyncMock", "fn", "mock", "stub")
 

@@ -1,0 +1,1 @@
+"""The checks of the base, compared with those of the delivery."""
