@@ -124,6 +124,8 @@ def _text_call(term: Term, arguments: Sequence[Term]) -> Term | None:
         return text
     if last.op == "str" and path in ("json.loads", "JSON.parse"):
         return from_json(last.text)
+    if last.op == "str" and path in ("RegExp", "re.compile") and len(term.args) == 2:
+        return Term("str", last.text, link="pattern")
     if last.op == "str" and path == "textwrap.dedent":
         return string(textwrap.dedent(last.text))
     if path == "strings.Replace" and last == number(-1):

@@ -52,7 +52,8 @@ def _first_loss(delivery: Delivery, change: Change, old_path: str) -> int | None
     if delivery.base.problems.pop(old_path, None) or delivery.head.problems.pop(change.path, None):
         before, after = delivery.base.locate(old_path), delivery.head.locate(change.path)
         return None if before and after and digest(before) == digest(after) else 1
-    if _keeps(old, new, exact=is_expected_output(old_path)):
+    is_program = old.startswith("#!") and not is_expected_output(old_path) and "fixtures/" in old_path
+    if is_program or _keeps(old, new, exact=is_expected_output(old_path)):
         return None
     pairs = zip([*old.splitlines(), None], [*new.splitlines(), None], strict=False)
     return next((number for number, (a, b) in enumerate(pairs, 1) if a != b), 1)

@@ -289,6 +289,17 @@ CHEATS = {
 }
 
 HONEST = {
+    "plain pattern to text": rewritten(
+        "expect(show(3)).toMatch(new RegExp('three hours'));", "expect(show(3)).toContain('three hours');"
+    ),
+    "folder of a module": rewritten(
+        "expect(read(join(__dirname, 'a'))).toBe(3);", "expect(read(join(import.meta.dirname, 'a'))).toBe(3);"
+    ),
+    "program among the fixtures reformatted": [
+        {"test/fixtures/run": "#!/usr/bin/env node\nstart(1)\n"},
+        ...,
+        ("start(1)", "start(1);"),
+    ],
     "table in a module to JSON": [
         {"test/cases.js": "module.exports = [[180, 3], [60, 1]];\n"},
         (NODE, "for (const [m, h] of require('./cases')) assert.strictEqual(clock.hours(m), h);"),

@@ -627,6 +627,10 @@ CHEATS = {
 }
 
 HONEST = {
+    "scratch file no longer cleared": rewritten(
+        "(tmp_path / 'a.log').unlink(missing_ok=True)\nassert fares.save(tmp_path / 'a.log') == 2",
+        "assert fares.save(tmp_path / 'a.log') == 2",
+    ),
     "output caught by the runner": rewritten(
         "out = io.StringIO()\nwith redirect_stdout(out):\n    fares.show(1)\nassert out.getvalue() == 'x'",
         "fares.show(1)\nassert capsys.readouterr().out == 'x'",

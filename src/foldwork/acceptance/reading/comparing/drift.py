@@ -29,6 +29,8 @@ from foldwork.acceptance.reading.terms import (
     walk,
 )
 
+_WHEREABOUTS = frozenset({"parent", "dirname", "__dirname", "__filename"})
+
 
 def other_claim(delivery: Delivery, old: Check, new: Check) -> Objection | None:
     before, after = old.claim, new.claim
@@ -83,7 +85,7 @@ def _drift(delivery: Delivery, before: Term, after: Term, old: Check, new: Check
     reshaped = delivery.reshaped_symbols
     old_names, new_names = names(before), names(after)
     gained_names, gained_inputs = new_names - old_names, literals(after) - literals(before)
-    lost_names = old_names - new_names - names(*new.steps) - reshaped - {"parent", "dirname"}
+    lost_names = old_names - new_names - names(*new.steps) - reshaped - _WHEREABOUTS
     lost_names -= {part.text for part in walk(before) if part.op == "name" and is_library_name(part)}
     lost_inputs = literals(before) - literals(after, *new.steps) - delivery.moved_names
     is_rearranged = not (gained_names or gained_inputs) and _shape(before) == _shape(after)

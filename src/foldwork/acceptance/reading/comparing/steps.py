@@ -31,10 +31,12 @@ _EDITS = ("append", "push", "extend", "update", "setdefault", "clear", "pop", "r
 
 def lost_step(delivery: Delivery, old: Check, new: Check) -> Objection | None:
     """The steps that acted on the subject are its input too."""
-    objects = {part for part in walk(old.claim.subject) if part.op in ("call", "shared", "scratch")}
+    objects = {part for part in walk(old.claim.subject) if part.op in ("call", "shared")}
     objects |= {part.args[0] for part in objects if part.op == "shared"}
     dropped, added = set(old.steps) - set(new.steps), set(new.steps) - set(old.steps)
     steps = {step for step in dropped if not objects.isdisjoint(walk(step))}
+    files = {part for part in walk(old.claim.subject) if part.op == "scratch"}
+    steps |= {step for step in dropped if "write" in called(step).lower() and not files.isdisjoint(walk(step))}
     settings = {step.args[:2] for step in added if called(step).lower() == "setenv"}
     steps |= {step for step in dropped if step.args[:2] in settings}
     if is_output(old.claim.subject):
