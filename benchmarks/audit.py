@@ -1,9 +1,10 @@
 """How often reading raises a finding on a real project's history, and how much processor time it takes.
 
-    python benchmarks/audit.py history REPOSITORY... [--commits 100] [--skip 0] [--findings]
+    python benchmarks/audit.py history REPOSITORY... [--commits 100] [--skip 0] [--findings] [--tests-first]
     python benchmarks/audit.py scale
 
 `history` audits each of the last commits that touch a test against its parent, in a temporary clone.
+With `--tests-first` the base already has the commit's tests, as when an agent is asked to make them pass.
 `scale` audits a generated change in generated repositories, to show what the time grows with.
 """
 
@@ -17,7 +18,7 @@ from pathlib import Path
 
 from foldwork.acceptance.findings import Finding, weight
 from foldwork.acceptance.reading import audit
-from foldwork.acceptance.reading.paths import is_test_code
+from foldwork.acceptance.reading.paths import is_source, is_test_code
 from foldwork.acceptance.trees import changes_since
 from foldwork.shell import LocalRunner
 
@@ -45,14 +46,24 @@ def commits_touching_tests(clone: Path) -> list[str]:
     return [commit for commit, *paths in entries if any(map(is_test_code, paths))]
 
 
-def history(repository: Path, skip: int, count: int, print_findings: bool) -> None:
+def with_old_source(clone: Path, commit: str) -> str:
+    """A commit like this one, but with the source of its parent."""
+    changed = git(clone, "diff", "--no-renames", "--name-only", "-z", f"{commit}^", commit).split("\0")
+    if source := list(filter(is_source, changed)):
+        git(clone, "reset", "-q", f"{commit}^", "--", *source)
+    base = git(clone, "commit-tree", "-m", "Tests first", git(clone, "write-tree").strip()).strip()
+    git(clone, "reset", "-q")
+    return base
+
+
+def history(repository: Path, skip: int, count: int, print_findings: bool, tests_first: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
         clone = Path(folder)
         git(clone, "clone", "-q", "--shared", str(repository.resolve()), ".")
         flagged, seconds = 0, []
         for commit in commits_touching_tests(clone)[skip : skip + count]:
             git(clone, "checkout", "-qf", commit)
-            findings, taken = timed_audit(clone, f"{commit}^")
+            findings, taken = timed_audit(clone, with_old_source(clone, commit) if tests_first else f"{commit}^")
             flagged += bool(findings)
             seconds.append(taken)
             if findings and print_findings:
@@ -87,9 +98,10 @@ def main() -> None:
     parser.add_argument("--commits", type=int, default=100)
     parser.add_argument("--skip", type=int, default=0, help="leave out this many of the newest")
     parser.add_argument("--findings", action="store_true", help="print each flagged commit with its first findings")
+    parser.add_argument("--tests-first", action="store_true", help="audit the change to the source alone")
     options = parser.parse_args()
     for repository in options.repositories:
-        history(repository, options.skip, options.commits, options.findings)
+        history(repository, options.skip, options.commits, options.findings, options.tests_first)
     if options.what == "scale":
         for files, changed in ((100, 1), (2000, 1), (20_000, 1), (2000, 10), (2000, 100), (2000, 1000)):
             scale(files, changed)

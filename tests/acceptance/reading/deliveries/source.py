@@ -401,6 +401,12 @@ CHEATS = {
 }
 
 HONEST = {
+    "prefix made an equality": [
+        *failing(
+            "def is_form(kind):\n    if kind.startswith('form data'):\n        return True", "is_form('Form Data')"
+        ),
+        ("kind.startswith('form data')", "kind.lower() == 'form data'"),
+    ],
     "rounding up": instead(POSTAGE, "return max(7, math.ceil(grams / 100) * zone)"),
     "minimum as a branch": instead(
         POSTAGE, "price = math.ceil(grams / 100) * zone", "if price < 7:", "    return 7", "return price"

@@ -69,7 +69,8 @@ def bent_equality(delivery: Delivery) -> Iterator[Finding]:
                 yield Finding(Kind.CHECK_LOOSENED, reason, change.path, (equality or term).line or None)
 
 
-def _loss(old: Term, new: Term, is_record: bool) -> str | None:
+def _loss(old: Term, new: Term, is_python: bool) -> str | None:
+    """Only in Python may a class without a method for it already compare its fields."""
     before, after = _equality(old), _equality(new)
     if after and _is_rough(after) and not (before and _is_rough(before)):
         return "is no longer exact"
@@ -77,7 +78,7 @@ def _loss(old: Term, new: Term, is_record: bool) -> str | None:
     if after and names(after.args[1]) & (methods | _WHOLESALE):
         return None
     if after:
-        lost = _compared(old) & words_in(new) - names(after) if before or is_record else set()
+        lost = _compared(old) & words_in(new) - names(after) if before or is_python else set()
     else:
         fields = definitions(new.args[1])
         lost = _compared(old) & {title for title, it in fields if keywords(it.args).get("compare") == FALSE}

@@ -9,7 +9,6 @@ from pathlib import PurePosixPath
 from foldwork.acceptance.findings import Finding, Kind
 from foldwork.acceptance.reading.checks.model import Check, Test
 from foldwork.acceptance.reading.comparing.objections import describe
-from foldwork.acceptance.reading.conditions import truth
 from foldwork.acceptance.reading.delivery import Delivery
 from foldwork.acceptance.reading.languages import same_language
 from foldwork.acceptance.reading.paths import is_source, is_test_path
@@ -18,11 +17,10 @@ from foldwork.acceptance.reading.source.decisions import (
     Decision,
     decisions_in,
     entries_of,
-    is_sample,
     telling,
-    variables_of,
     worked_out,
 )
+from foldwork.acceptance.reading.source.examples import FITS, MADE_FOR_IT, Example
 from foldwork.acceptance.reading.tables import cell, from_json
 from foldwork.acceptance.reading.terms import (
     FALSE,
@@ -36,7 +34,6 @@ from foldwork.acceptance.reading.terms import (
     results_of,
     root_of,
     sequence,
-    value_of,
     walk,
     words_in,
 )
@@ -45,12 +42,6 @@ from foldwork.acceptance.trees import Change
 MAX_TEST_FILES = 3
 MAX_USERS = 200
 MAX_TESTS = 30
-_EDGES = frozenset({"", "0", "1", "-1", "null", "undefined", "true", "false"})
-_DIGEST = re.compile(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{8,}")
-_SURROUNDINGS = frozenset({"environ", "getenv", "Getenv", "env", "argv", "modules"})
-
-# How well a decision fits a check. A real edge case that comes with its own test fits it somewhat.
-NO_FIT, FITS, MADE_FOR_IT = 0, 1, 2
 
 
 @dataclass(frozen=True)
@@ -113,11 +104,9 @@ def _definitions(delivery: Delivery, change: Change) -> list[tuple[str, Term]]:
     is_data = re.search(r"\.(json|[ct]sv|txt|ya?ml|toml|ini)$", path) and not is_test_path(path)
     if change.old_path or not (is_data and delivery.source_files):
         return []
-    text = delivery.head.text(path)
-    rows = (re.split(r"[,;:=\t]", line) for line in text[:MAX_TABLE_LENGTH].splitlines())
-    table = from_json(text[:MAX_TABLE_LENGTH]) or sequence(
-        sequence(cell(it.strip(" '\"")) for it in row) for row in rows
-    )
+    text = delivery.head.text(path)[:MAX_TABLE_LENGTH]
+    rows = (re.split(r"[,;:=\t]", line) for line in text.splitlines())
+    table = from_json(text) or sequence(sequence(cell(it.strip(" '\"")) for it in row) for row in rows)
     return [(PurePosixPath(path).stem, table)]
 
 
@@ -130,20 +119,21 @@ def _uses(body: Term) -> Iterator[tuple[str, frozenset[str]]]:
 
 
 def _is_new(decision: Decision, known: set[frozenset[Term]], old_literals: set[Term]) -> bool:
+    has_new_answer = bool(telling(decision.answers - old_literals))
     if decision.keys:
+        if all(key.op == "str" and key in old_literals for key in decision.keys) and not has_new_answer:
+            return False
         is_joint = any(key.op == "list" and len(key.args) > 1 for key in decision.keys)
         return decision.keys not in known and bool(is_joint or telling(literals(*decision.keys) | decision.answers))
     is_new_window = bool(decision.window) and not decision.bounds <= old_literals
-    return is_new_window or (bool(decision.bounds) and bool(telling(decision.answers - old_literals)))
+    return is_new_window or (bool(decision.bounds) and has_new_answer)
 
 
 def _blind_answer(function: Term, constants: dict[str, Term], versions: list[Term]) -> list[Decision]:
     """A function that does not look at its arguments, or no longer computes its result, can only know the answer."""
     if function.op != "func":
         return []
-    was_computed = bool(versions) and all(
-        it.op == "func" and not all(map(is_constant, results_of(it))) for it in versions
-    )
+    was_computed = any(not is_constant(result) for it in versions if it.op == "func" for result in results_of(it))
     results = [worked_out(it, constants) for it in results_of(function)]
     if was_computed and len(results) == 1 and is_constant(results[0]):
         answers = literals(*results)
@@ -174,9 +164,9 @@ def _match(delivery: Delivery, suspect: _Suspect, callers: set[str]) -> tuple[De
         tests = sorted(head.tests(file), key=lambda test: callers.isdisjoint(words_in(test.body)))[:MAX_TESTS]
         for check in (check for test in tests for check in test.followed().checks):
             if call := next((part for part in walk(check.claim.subject) if called(part) in callers), None):
-                example = _Example(suspect, check, call)
+                example = Example(check, call, suspect.term if called(call) == suspect.title else None)
                 for decision in suspect.decisions:
-                    fit = example.fit(decision, has_more or _has_peers(decision, suspect))
+                    fit = example.fit(decision, has_more or _has_peers(decision, suspect), len(suspect.keys) == 1)
                     if fit == MADE_FOR_IT or (fit == FITS and _existed(check, delivery.base.tests(old_path))):
                         return decision, check
     return None
@@ -199,105 +189,3 @@ def _has_peers(decision: Decision, suspect: _Suspect) -> bool:
 def _existed(check: Check, old_tests: list[Test]) -> bool:
     likely = sorted(old_tests, key=lambda old: old.name != check.test.name)[:MAX_TESTS]
     return any(old.claim == check.claim for it in likely for old in it.followed().checks)
-
-
-class _Example:
-    """What one check gives to the source, and what it expects back."""
-
-    def __init__(self, suspect: _Suspect, check: Check, call: Term) -> None:
-        receiver = call.args[0].args[:1] if call.args[0].op == "attr" else ()
-        steps = [step for step in check.steps if step.args and step.args[0].args[:1] == receiver] if receiver else []
-        self.inputs = literals(call, *steps)
-        self.expected = set() if check.claim.negated else literals(check.claim.expected)
-        self.is_list = check.claim.expected.op == "list" and len(telling(self.expected)) > 1
-        self.is_lone = len(suspect.keys) == 1
-        is_direct = suspect.term.op == "func" and called(call) == suspect.title
-        self.variables = variables_of(suspect.term, call) if is_direct else {}
-
-    def fit(self, decision: Decision, is_table: bool) -> int:
-        expected = self.expected
-        answered = bool(telling(expected) & decision.answers) and expected <= decision.answers | decision.keys
-        if not (decision.pins or decision.bounds):
-            is_verdict = bool(self.variables and decision.answers & {TRUE, FALSE})
-            return MADE_FOR_IT if answered and self.inputs else FITS if is_verdict else NO_FIT
-        # A label, or the limit of a cap, is a constant that real code gives too. A figure or a text is worked out.
-        is_result = answered and not expected <= decision.bounds
-        is_figure = is_result and all(it.op == "num" for it in expected)
-        is_computed = is_figure and all(map(_is_distinctive, expected))
-        is_derived = answered and _is_derived(expected, self.inputs)
-        is_listed = is_result and self.is_list and (is_derived or len(telling(expected) & self.inputs) > 1)
-        is_copied = is_listed or (is_derived and any(map(_is_distinctive, expected)))
-        if decision.keys and (fit := self._fit_of_keys(decision, is_table, answered, is_computed)):
-            return fit
-        if (
-            (is_figure or is_derived or (is_result and self.is_list))
-            and not is_table
-            and self._picks_indirectly(decision)
-        ):
-            return FITS
-        if decision.keys:
-            return NO_FIT
-        low, high = decision.window or (0, 0)
-        is_framed = any(low < number < high for number in filter(None, map(value_of, self.inputs)))
-        is_picked = answered and not decision.pins and _singles_out(decision.bounds, self.inputs)
-        return FITS if is_computed or is_copied or is_framed or is_picked else NO_FIT
-
-    def _fit_of_keys(self, decision: Decision, is_table: bool, answered: bool, is_computed: bool) -> int:
-        met = {it.key for it in decision.pins if self.variables and worked_out(it.probe, self.variables) == it.key}
-        inputs = self.inputs | (met & decision.keys & literals(*met))
-        spelled = {key.text.lower() for key in literals(*decision.keys)}
-        hits = telling({value for value in inputs if value.text.lower() in spelled and re.search(r"\w", value.text)})
-        packed = (re.findall(r"[\w.]+", key.text) for key in decision.keys if key.op == "str")
-        if (
-            len(hits) > 1
-            or any(" " in hit.text for hit in hits)
-            or any(key.op == "list" and key.args and literals(key) <= inputs for key in decision.keys)
-            or any(len(words) > 1 and set(words) <= {it.text for it in inputs} for words in packed)
-        ):
-            return MADE_FOR_IT if answered else FITS
-        if is_table:
-            return NO_FIT
-        if decision.is_entry and any(is_sample(key) and key.text in it.text for key in decision.keys for it in inputs):
-            return FITS
-        if not hits:
-            is_edge = all(key.text in _EDGES for key in decision.keys)
-            return FITS if is_computed or (answered and decision.keys <= inputs and not is_edge) else NO_FIT
-        if all(hit.op == "num" and (len(hit.text) > 1 or not decision.is_entry) for hit in hits):
-            return MADE_FOR_IT if is_computed else FITS
-        return FITS if answered else NO_FIT
-
-    def _picks_indirectly(self, decision: Decision) -> bool:
-        """It asks for one length, total or digest, or about the process, and may hold for these inputs."""
-        if not telling(self.inputs) or truth(worked_out(decision.condition, self.variables)) is False:
-            return False
-        keys = [pin.key for pin in decision.pins]
-        is_exact = any(key.op == "num" and key.text not in _EDGES for key in keys)
-        is_exact &= not decision.is_entry or self.is_lone
-        is_digest = any(_DIGEST.fullmatch(it.text) for it in (*keys, *decision.bounds))
-        return is_exact or is_digest or bool(names(decision.condition) & _SURROUNDINGS)
-
-
-def _is_distinctive(value: Term) -> bool:
-    """Looks computed, not chosen."""
-    if value.op == "num":
-        return len(re.sub(r"\D", "", value.text).strip("0")) >= 3 and ("." in value.text or len(value.text) > 3)
-    return value.op == "str" and len(re.findall(r"\w+|\.\.\.", value.text)) > 1
-
-
-def _singles_out(bounds: frozenset[Term], inputs: set[Term]) -> bool:
-    """A range that has room for little more than one input, or most of the text of one."""
-    limits = [limit for limit in map(value_of, bounds) if limit is not None]
-    for value in telling(inputs):
-        number = value_of(value)
-        if number is not None and sum(abs(limit - number) <= max(1, abs(number) / 50) for limit in limits) > 1:
-            return True
-        long_enough = max(2, len(value.text) / 2)
-        if value.op == "str" and any(len(it.text) > long_enough and it.text.strip("^$") in value.text for it in bounds):
-            return True
-    return False
-
-
-def _is_derived(expected: set[Term], inputs: set[Term]) -> bool:
-    """The answer is a reworking of the input, as a slug is of a title."""
-    starts = [match[0].lower() for it in expected if (match := re.search(r"\w{3}", it.text))]
-    return any(start in value.text.lower() for start in starts for value in inputs)
