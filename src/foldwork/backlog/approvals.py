@@ -27,9 +27,7 @@ def approve(site: Site, id: str, conclusion: str | None, gate: str = "") -> str:
         elif state.records.claim or state.run:
             state.records.approvals[id] = conclusion
             state.log(id, "APPROVED", "waits for the tree")
-            english = (
-                f"{id} is approved. Its parked work is put back as soon as the tree is free, before the next claim."
-            )
+            english = f"{id} is approved. Its work is put back as soon as the tree is free, before the next claim."
             return tr(english, f"{id} 已批准。工作区空闲后、下一次认领之前，会放回其搁置的成果。")
     if is_parked:
         with site.holding_tree():

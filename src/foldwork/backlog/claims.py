@@ -15,7 +15,7 @@ from foldwork.backlog.words import Status, read_ids
 from foldwork.backlog.workspaces.base import Conflict
 from foldwork.backlog.workspaces.git import Diverged
 from foldwork.errors import Refusal
-from foldwork.text import tr
+from foldwork.text import fence, tr
 
 INTERRUPTED, REQUEUED = "INTERRUPTED", "REQUEUED"
 CARRIED_ON = (INTERRUPTED, "NEEDS_DECISION", "BLOCKED")
@@ -23,6 +23,10 @@ CARRIED_ON = (INTERRUPTED, "NEEDS_DECISION", "BLOCKED")
 
 
 class NothingReady(Refusal):
+    pass
+
+
+class CannotStart(Refusal):
     pass
 
 
@@ -199,7 +203,7 @@ def _choose(state: State, id: str) -> Item:
     reason = plan.obstacle(item) if plan.is_unclaimed(item) else plan.waiting(item)
     if reason or not (item.status in QUEUED or plan.is_unclaimed(item)):
         reason = reason or item.status.spelt(state.board.language)
-        raise Refusal(tr(f"{item.id} cannot start: {reason}.", f"{item.id} 无法开始：{reason}。"))
+        raise CannotStart(tr(f"{item.id} cannot start: {reason}.", f"{item.id} 无法开始：{reason}。"))
     return item
 
 
@@ -217,7 +221,7 @@ def _draw_up(site: Site, state: State, item: Item, manual: bool) -> Claim:
     if earlier := state.records.interrupted.get(item.id):
         claim.terms, claim.attempt, claim.doubts = earlier.terms, earlier.attempt, earlier.doubts
     if last and (counted := [remark.text() for remark in last.findings if remark.counts]):
-        claim.feedback = "\n".join(["An earlier delivery was not accepted:", *counted[:20]])
+        claim.feedback = "An earlier delivery was not accepted.\n" + fence("findings", "\n".join(counted[:20]))
     return claim
 
 

@@ -119,6 +119,8 @@ class Loop:
             claim = claims.resume(self.site, manual=False) if halted else claims.claim_item(self.site, manual=False)
         except claims.NothingReady as nothing:
             return str(nothing)
+        except claims.CannotStart:  # it was blocked or cancelled while its base was being fixed
+            return ""
         try:
             outcome = self._work(claim)
         except Urgent as urgent:

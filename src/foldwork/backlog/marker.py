@@ -44,5 +44,5 @@ class Marker:
 
     def leave(self, reason: str) -> None:
         """With no loop running, a plain file says that work was halted."""
-        self.clear()
         write_atomically(self.path, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {reason}\n", durable=False)
+        self.target.unlink(missing_ok=True)

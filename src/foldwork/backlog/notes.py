@@ -53,9 +53,8 @@ def clauses(note: str) -> list[Clause]:
     found = []
     for text in filter(None, map(str.strip, _BOUNDARY.split(note))):
         start = _START.match(text)
-        found.append(
-            Clause(_LABELS.get(start[1].casefold()), text[start.end() :], text) if start else Clause(None, text, text)
-        )
+        label, value = (_LABELS.get(start[1].casefold()), text[start.end() :]) if start else (None, text)
+        found.append(Clause(label, value, text))
     return found
 
 

@@ -40,11 +40,8 @@ class State:
     def bury_run(self) -> None:
         """Record that the loop's process has ended without a word."""
         if run := self.run:
-            run.is_active, run.is_fault, run.reason = (
-                False,
-                True,
-                self.board.say("Its process ended.", "其进程已结束。"),
-            )
+            run.is_active, run.is_fault = False, True
+            run.reason = self.board.say("Its process ended.", "其进程已结束。")
             self.halt(self.board.say("The loop's process ended.", "循环的进程已结束。"))
             self.log("LOOP", "STOPPED", run.reason)
 

@@ -35,7 +35,8 @@ def unfinished(state: State) -> Unfinished | None:
     except ValidationError:  # its row is then shown as one that nobody has claimed
         return None
     item = state.board.items.get(found.task)
-    return found if item and Plan(state).is_unclaimed(item) else None
+    plan = Plan(state)
+    return found if item and plan.is_unclaimed(item) and not plan.obstacle(item) else None
 
 
 def retire(state: State, claim: Claim) -> None:

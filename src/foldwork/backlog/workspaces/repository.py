@@ -47,9 +47,8 @@ class Repository(Git):
         ]
 
     def differing(self, old: str, new: str, folder: Path, *options: str) -> set[str]:
-        return set(
-            self.records(folder, "diff-tree", "-r", "-z", "--name-only", "--no-renames", *options, old, new, "--")
-        )
+        names = self.records(folder, "diff-tree", "-r", "-z", "--name-only", "--no-renames", *options, old, new, "--")
+        return set(names)
 
     def commit_index(self, index: Mapping[str, str], parent: str, message: str, folder: Path) -> str:
         """Commit a private index onto `parent`, unless that would change nothing. No branch moves."""

@@ -81,9 +81,7 @@ def cancel(caller: Caller, id: Id, reason: Text = "") -> Said:
     check_requester(caller, f"cancel {id}")
     recalled: list[str] = []
     site = recovered_site_of(caller)
-    id = claims.withdraw(
-        site, id, "CANCELLED", lambda state, item: recalled.extend(answers.cancel(state, item, reason))
-    )
+    id = claims.withdraw(site, id, "CANCELLED", lambda state, row: recalled.extend(answers.cancel(state, row, reason)))
     return Said(tr(f"{id} is cancelled.", f"{id} 已取消。") + _recalled(recalled))
 
 

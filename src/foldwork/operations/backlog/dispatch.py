@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BaseModel, Field
 
 from foldwork.errors import BadArguments
-from foldwork.operations.backlog import adding, deciding, reading, steering, working
+from foldwork.operations.backlog import adding, checking, deciding, reading, steering, working
 from foldwork.operations.base import AnyOperation, Caller, Operation, Result, Said
 
 Action = Literal[
@@ -16,7 +16,7 @@ Action = Literal[
 
 VERBS: dict[str, AnyOperation] = {
     value.command.removeprefix("backlog "): value
-    for module in (adding, reading, working, deciding, steering)
+    for module in (adding, reading, working, checking, deciding, steering)
     for value in vars(module).values()
     if isinstance(value, Operation) and value.command
 }

@@ -42,9 +42,8 @@ def loop(
         return overview
     if step == "tick":
         if marker.path.exists():
-            raise Refusal(
-                tr(f"{marker.path} says to stop. Delete it to go on.", f"{marker.path} 要求停止。删除它即可继续。")
-            )
+            english = f"{marker.path} says to stop. Delete it to go on."
+            raise Refusal(tr(english, f"{marker.path} 要求停止。删除它即可继续。"))
         return pick(caller, mode="auto")
     check_requester(caller, "run" if step == "start" else f"loop {step}")
     if step == "requeue":

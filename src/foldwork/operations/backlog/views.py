@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from foldwork.backlog.archive import Archived
@@ -178,6 +178,21 @@ def delivery_text(id: str, delivery: Delivery) -> str:
     lines = [f"{name}: {value}" for name, value in facts.items() if value]
     lines += _some(f"{remark.weight if remark.counts else tr('note', '提示')} {remark.text()}" for remark in findings)
     return "\n".join([*lines, *([caveat()] if delivery.verdict == "pass" else [])])
+
+
+@dataclass
+class Judgement(Result):
+    delivery: Delivery
+    verdict: str | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.verdict = self.delivery.verdict
+
+    def text(self) -> str:
+        return delivery_text("", self.delivery)
+
+    def exit_status(self) -> int:
+        return {"fail": 1, "review": 3}.get(self.verdict or "", 0)
 
 
 @dataclass

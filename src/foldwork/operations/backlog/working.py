@@ -1,28 +1,18 @@
 """Manual mode: claim an item, do it, and hand it in."""
 
-import contextlib
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Literal
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from foldwork.backlog.records import Claim, Delivery
-from foldwork.errors import BadArguments, Refusal
+from foldwork.backlog.records import Claim
+from foldwork.errors import BadArguments
 from foldwork.operations.backlog import deciding
 from foldwork.operations.backlog.access import check_not_worker, pool_of, recovered_site_of, site_of
 from foldwork.operations.backlog.reading import Name, Text
-from foldwork.operations.backlog.views import delivery_text
+from foldwork.operations.backlog.views import Judgement, delivery_text
 from foldwork.operations.base import Caller, Result, operation
 from foldwork.text import tr
-
-if TYPE_CHECKING:
-    from foldwork.acceptance.report import Terms
-    from foldwork.acceptance.trees import Changes
-    from foldwork.backlog.site import Site
-
-Base = Annotated[Name, Field(description="A git revision to compare with, in place of the claim's base.")]
-Delivered = Annotated[Name, Field(description="A delivered item, to compare with the base that it had.")]
 
 
 @dataclass
@@ -41,21 +31,6 @@ class Picked(Result):
 
     def text(self) -> str:
         return self.instructions
-
-
-@dataclass
-class Judgement(Result):
-    delivery: Delivery
-    verdict: str | None = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.verdict = self.delivery.verdict
-
-    def text(self) -> str:
-        return delivery_text("", self.delivery)
-
-    def exit_status(self) -> int:
-        return {"fail": 1, "review": 3}.get(self.verdict or "", 0)
 
 
 @dataclass
@@ -124,65 +99,3 @@ def accept(
     with site.holding_tree():
         claims.tidy(site)
     return Accepted(**vars(outcome))
-
-
-@operation("backlog verify")
-def verify(caller: Caller, id: Delivered = "", *, start_sha: Base = "", test_cmd: Text = "") -> Result:
-    """Run and read the tests on the work so far, and change nothing.
-
-    Exits with 0 for pass, 1 for fail and 3 for review.
-    """
-    from foldwork.backlog.judging import run_tests
-    from foldwork.operations.acceptance import Judged
-
-    site = site_of(caller)
-    with _work_so_far(site, id, start_sha) as (changes, terms):
-        command = test_cmd or terms.test_command
-        if site.users_commands_only and command != (caller.settings.acceptance.test_command or False):
-            raise Refusal("Without a sandbox, only acceptance.test_command from the user's settings is run. Use audit.")
-        return Judged(run_tests(site, changes, terms.model_copy(update={"test_command": command}), remember=False))
-
-
-@operation("backlog audit")
-def audit(caller: Caller, id: Delivered = "", *, start_sha: Base = "") -> Result:
-    """Check the work so far by reading: whose commits, uncommitted files and weakened tests. Changes nothing.
-
-    Exits with 0 for pass, 1 for fail and 3 for review.
-    """
-    from foldwork.acceptance import verification
-    from foldwork.backlog.judging import remarks_of, verdict_of
-
-    site = site_of(caller)
-    with _work_so_far(site, id, start_sha) as (changes, terms):
-        remarks, changed = remarks_of(verification.audit(changes, terms)), sorted(changes.base_files)
-    delivery = Delivery(result="AUDIT", time=0, changed_files=changed)
-    if (claim := site.pool.read().records.claim) and not start_sha and id.upper() in ("", claim.item):
-        with site.workspace(claim.mode).inspect(claim, claim.unreported) as inspection:
-            remarks, delivery.commits = [*inspection.remarks, *remarks], inspection.commits
-    delivery.findings, delivery.verdict = remarks, verdict_of(remarks)
-    return Judgement(delivery)
-
-
-@contextlib.contextmanager
-def _work_so_far(site: "Site", id: str, revision: str) -> Iterator[tuple["Changes", "Terms"]]:
-    """The whole working tree, committed or not, against a base."""
-    from foldwork.acceptance.report import Terms
-    from foldwork.acceptance.trees import changes_between, changes_since
-
-    if site.pool.read_only:
-        raise Refusal(
-            tr("This needs to write a scratch folder, and cannot.", "此操作需要写入临时目录，但此处无法写入。")
-        )
-    state, workspace = site.pool.read(), site.workspace("file")
-    claim, terms, snapshot = state.records.claim, site.test_terms(()), ""
-    if claim and id.upper() in ("", claim.item):
-        terms, revision, snapshot = Terms.model_validate(claim.terms.tests), revision or claim.base, claim.name
-    elif id and (delivery := state.delivery(state.board.item(id).id)):
-        revision, snapshot = revision or delivery.base_commit, delivery.claim
-    if revision:
-        with workspace.temporary() as folder:
-            yield changes_since(revision, workspace.root, site.runner, folder), terms
-    elif snapshot and (state.places.snapshots / snapshot).is_dir():
-        yield changes_between(state.places.snapshots / snapshot, workspace.root, workspace.ignored), terms
-    else:
-        raise Refusal(tr("There is no base to compare with. Give start_sha.", "没有可比较的基线。请给出 start_sha。"))
