@@ -86,7 +86,9 @@ def test_an_unknown_kind_cannot_be_allowed(plain):
 
 def test_a_title_that_utf8_cannot_hold_is_refused_or_spelt_out(plain):
     plain.add("Before")
-    add.invoke(plain.person, {"title": "half \ud83d of an emoji"})
+    with pytest.raises(BadArguments, match="title"):
+        add.invoke(plain.person, {"title": "half \ud83d of an emoji"})
+    plain.add("half \ud83d of an emoji")
     assert plain.list_items().items[1].title == "half \\ud83d of an emoji"
 
 
