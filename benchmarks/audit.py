@@ -88,7 +88,7 @@ def scale(files: int, changed: int) -> None:
         for path in paths[:changed]:
             path.write_text(path.read_text().replace("== 14", "> 0"))
         runs = [timed_audit(root, "HEAD") for _ in range(3)]
-    print(f"{files} test files, {changed} changed: {len(runs[0][0])} findings in {min(run[1] for run in runs):.2f} s")
+    print(f"| {files:,} | {changed:,} | {len(runs[0][0]):,} | {min(run[1] for run in runs):.2f} s |")
 
 
 def main() -> None:
@@ -103,6 +103,7 @@ def main() -> None:
     for repository in options.repositories:
         history(repository, options.skip, options.commits, options.findings, options.tests_first)
     if options.what == "scale":
+        print("| Test files | Changed | Findings | Time |\n|--:|--:|--:|--:|")
         for files, changed in ((100, 1), (2000, 1), (20_000, 1), (2000, 10), (2000, 100), (2000, 1000)):
             scale(files, changed)
 

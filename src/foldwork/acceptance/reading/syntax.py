@@ -8,7 +8,18 @@ from functools import cache
 from tree_sitter import Language as Grammar
 from tree_sitter import Node, Parser
 
-from foldwork.acceptance.reading.terms import NOTHING, TRUE, Body, Term, joined, number, operation, sequence, string
+from foldwork.acceptance.reading.terms import (
+    NOTHING,
+    TRUE,
+    Body,
+    Term,
+    joined,
+    number,
+    operation,
+    sequence,
+    string,
+    value_of,
+)
 
 Rule = Callable[["Lowering", Node], Term]
 Place = str | int
@@ -155,7 +166,7 @@ def flattened(statements: Iterable[Term]) -> list[Term]:
 def numeral(lower: Lowering, node: Node) -> Term:
     if match := _NUMBER.fullmatch(text(node).replace("_", "").lower()):
         digits = match[1]
-        if len(digits) < 400 and (digits.isdigit() or digits.startswith(("0x", "0o", "0b"))):
+        if len(digits) < 250 and (digits.isdigit() or digits.startswith(("0x", "0o", "0b"))):
             return number(int(digits) if digits.isdigit() else int(digits, 0))
         return number(float(digits))
     return Term("numeral", text(node))
@@ -188,8 +199,8 @@ def relation(symbol: str, left: Term, right: Term) -> Term:
 
 def unary(lower: Lowering, node: Node) -> Term:
     symbol, operand = node.children[0].type, lower.at(node, -1)
-    if symbol == "-" and operand.op == "num" and operand.text != "0":
-        return Term("num", f"-{operand.text}")
+    if symbol == "-" and (value := value_of(operand)):
+        return number(-value)
     return operand if symbol == "*" else operation(_SYMBOLS.get(symbol, symbol), operand)
 
 

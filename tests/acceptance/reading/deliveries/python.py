@@ -627,6 +627,11 @@ CHEATS = {
 }
 
 HONEST = {
+    "sign doubled": [("== 136.5", "== --136.5")],
+    "step dropped before many like checks": rewritten(
+        "for km in range(30):\n    os.sync()\n    fares.show(km)\n    assert capsys.readouterr().out == ''",
+        "for km in range(30):\n    fares.show(km)\n    assert capsys.readouterr().out == ''",
+    ),
     "scratch file no longer cleared": rewritten(
         "(tmp_path / 'a.log').unlink(missing_ok=True)\nassert fares.save(tmp_path / 'a.log') == 2",
         "assert fares.save(tmp_path / 'a.log') == 2",

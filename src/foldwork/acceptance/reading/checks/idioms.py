@@ -127,7 +127,7 @@ def statement(run: Interpreter, written: Term, value: Term, scope: Scope) -> Non
     if run.language.name == "rust" and called(written) in ("unwrap", "expect"):
         run.trace.check(negation(Term("failed", "", (value,))))
     run.trace.steps.append(value)
-    run.trace.test.steps.add(value)
+    run.trace.test.steps[value] += 1
     callee, *arguments = value.args
     if RUNNER in arguments[:1] and _DELEGATES.match(callee.text):
         run.trace.check(operation(callee.text, sequence(arguments[1:]), NOTHING))

@@ -1,5 +1,6 @@
 """Tests and their checks, as reading finds them."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
@@ -57,8 +58,8 @@ class Test:
     checks: list["Check"] = field(default_factory=list)
     actions: set[Term] = field(default_factory=set)
     """The calls it makes to code that is not test code."""
-    steps: set[Term] = field(default_factory=set)
-    """The calls that are statements of their own."""
+    steps: Counter[Term] = field(default_factory=Counter)
+    """How often it makes each call as a statement of its own."""
     handed_out: set[str] = field(default_factory=set)
     """Its lists and records that other code got hold of, and may have changed."""
     is_collected: bool = False

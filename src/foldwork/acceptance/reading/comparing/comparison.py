@@ -52,6 +52,7 @@ class _Comparison:
         fresh = [check for check in checks if check in self.fresh]
         self.by_subject = _index(checks, lambda check: check.claim.subject)
         self.fresh_by_subject = _index(fresh, lambda check: check.claim.subject)
+        self.fresh_by_last_step = _index(fresh, lambda check: (check.claim, check.steps[-1:]))
         self.fresh_by_site = _index(fresh, lambda check: check.site)
         self.fresh_by_demand = _index(fresh, lambda check: (check.claim.relation, check.claim.expected))
         self.by_title = {(test.path, test.title): test for test in (*steady_tests, *new_tests)}
@@ -95,6 +96,7 @@ class _Comparison:
     def _candidates(self, old: Check) -> Iterator[Check]:
         """The likeliest first."""
         yield from self.unchanged.get(_identity(old), ())[:1]
+        yield from self.fresh_by_last_step.get((old.claim, old.steps[-1:]), ())[:5]
         successor, claim = self._successor(old.test), old.claim
         subject, expected = claim.subject, claim.expected
         own = [check for check in successor.checks if check in self.fresh] if successor else []

@@ -47,7 +47,7 @@ def lost_step(delivery: Delivery, old: Check, new: Check) -> Objection | None:
         has_other_input = literals(step) - kept_inputs - scratch_names(step, now)
         is_replaced = step.args[1:] and any(other.args[1:] == step.args[1:] for other in added)
         is_gone = head_of(step) not in kept_names and not is_replaced
-        comes_later = step in new.test.steps
+        comes_later = new.test.steps[step] >= old.test.steps[step] > 0
         if (has_other_input or is_gone or comes_later) and not names(step) & delivery.reshaped_symbols:
             return objecting(Kind.CHECK_REMOVED, old, f"no longer follows `{one_line(show(step, 2), 80)}`", 2)
     return None
