@@ -108,6 +108,8 @@ class Transcript:
     """Background jobs and subagents that have not finished: id to label."""
     compactions: int = 0
     """How often the host has compacted the session itself."""
+    inherited: int = 0
+    """How many of the messages a fork took over from its parent."""
 
     @property
     def open_todos(self) -> list[Todo]:

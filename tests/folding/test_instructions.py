@@ -59,10 +59,33 @@ def test_a_correction_in_mid_task_stays_in_its_place(rig, folded):
     assert text.count("Use decimals, not floats.") == 1
 
 
+def test_a_request_in_mid_turn_keeps_its_answer(rig, folded):
+    def interrupted(_request):
+        rig.drive("steer", text="Also tag v1.")
+        return call("glob", pattern="*.none")
+
+    answer, later = ([say(text), call("glob", pattern="*.none")] for text in ("Tagged v1.", "On with the rest."))
+    text = folded(interrupted, call("glob", pattern="*.none"), answer, later).text
+    assert text.index("Also tag v1.") < text.index("what you told the user\nTagged v1.")
+    assert "what you told the user\nOn with" not in text
+
+
+def test_a_report_written_beside_task_end(rig):
+    *work, end = task(rig, "options")
+    rig.turn(*work, [say("A: cache it. B: index it."), end], say("Which do you prefer?"))
+    after = rig.turn(prompt="Do B.")
+    assert line("options") not in after.text and "A: cache it. B: index it." in after.text
+
+
+def test_a_plan_that_the_user_never_saw_is_no_instruction(folded):
+    assert "kept word for word" not in folded(call("exit_plan_mode", plan="# Plan\nDrop it.")).text
+
+
 def test_the_answer_to_a_question(rig, folded):
     rig.drive("answer", answer={"custom": "PostgreSQL, never MySQL"})
-    text = folded(call("ask_user_question", questions=[{"id": "db", "question": "Which database?"}])).text
-    assert text.index("Which database?") < text.index("PostgreSQL, never MySQL")
+    asking = call("ask_user_question", questions=[{"id": "db", "question": "Which database?"}])
+    text = folded([say("One is free, the other faster."), asking]).text
+    assert text.index("the other faster") < text.index("Which database?") < text.index("PostgreSQL, never MySQL")
 
 
 def test_an_approved_plan_and_the_feedback_before_it(rig, folded):
@@ -90,7 +113,7 @@ def test_the_goal_and_the_open_todos(folded):
     ]
     text = folded(call("create_goal", objective="Ship version two"), pause, call("todo_write", todos=todos)).text
     assert "Goal:\n- Ship version two (paused; id goal-" in text
-    assert "Open to-dos:\n- [pending] Port the printer\n" in text
+    assert "Open to-dos from an earlier request, which later ones may have overtaken:\n- [pending] Port the pr" in text
 
 
 @pytest.mark.needs("bwrap")

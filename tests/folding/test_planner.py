@@ -213,13 +213,13 @@ def test_a_repeat_becomes_a_pointer_and_comes_back_when_its_target_goes():
     assert session.text.count(line("log", 70)) == 1
 
 
-def test_a_pointer_never_looks_past_another_result_of_the_same_call():
+def test_a_pointer_is_not_mistaken_for_another_result_of_the_same_call():
     session = Offline()
     session.ask()
     failing = "E " * 2000 + "\n1 failed"
     for result in (failing, "12 passed", failing, ""):
         session.step(("bash", {"command": "pytest"}, result))
-    assert session.text.count(failing) == 2
+    assert "earlier result of `bash pytest` above (the last but 1, not the last), and ends:]\n1 failed" in session.text
 
 
 def test_a_large_unread_result_does_not_cost_the_users_words():

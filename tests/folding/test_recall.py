@@ -47,7 +47,11 @@ def test_an_image_comes_back_as_a_picture(rig):
 
 def test_a_wrong_number_gets_a_final_answer(quick):
     fold_a_task(quick, "tax")
-    asked = [call("fold_recall", fold=7), call("fold_recall", fold=1, **{"from": 99}), call("fold_recall")]
+    asked = [
+        call("fold_recall", fold=7, query="total"),
+        call("fold_recall", fold=1, **{"from": 99}),
+        call("fold_recall"),
+    ]
     unknown, beyond, empty = quick.turn(asked).results
     assert "no fold 7" in unknown and "1 to 1" in unknown and "messages 1 to 6" in beyond and "`query`" in empty
 

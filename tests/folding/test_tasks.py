@@ -2,10 +2,10 @@ import json
 import stat
 
 import pytest
-from folding.work import assert_paired, breaks, fold_a_task, line, read, source, task
-from rig import CODE_MODE, until
+from folding.work import assert_paired, breaks, delegate, fold_a_task, line, read, source, task
+from rig import CODE_MODE
 
-from foldwork.dsh.scripted import ANY_SESSION, Fail, call, say, think
+from foldwork.dsh.scripted import Fail, call, say, think
 from foldwork.folding.archive import Archive
 
 
@@ -131,18 +131,6 @@ def test_tasks_and_folds_survive_a_restart_and_the_removal_of_foldwork(rig):
     rig.restart()
     rig.bundle_config = None
     assert "Outer is done." in rig.turn().text
-
-
-def delegate(rig, tool, *replies):
-    """Have a subagent play `replies` to their end. Returns its last request."""
-    known = {request.session for request in rig.model.requests} | {rig.session}
-    rig.model.script(ANY_SESSION, *replies)
-    waiting = lambda _: until(lambda: not rig.model.scripts[ANY_SESSION]) and say("Done.")  # noqa: E731
-    child = rig.turn(call(tool, description="help", prompt="Help."), waiting).results[-1].split()[-1]
-    assert child not in known
-    until(lambda: f"subagent {child} finished" in rig.requests[-1].text)
-    rig.drive("idle")
-    return rig.model.of(child)[-1]
 
 
 def test_a_fork_inherits_folds_and_open_tasks_and_a_subagent_has_its_own(quick):

@@ -5,7 +5,9 @@ import json
 import struct
 import zlib
 
-from foldwork.dsh.scripted import call, say
+from rig import until
+
+from foldwork.dsh.scripted import ANY_SESSION, call, say
 from foldwork.folding.rehearsal import Rehearsal
 from foldwork.settings.folding import FoldingSettings
 from foldwork.transcript import USER, Message, Transcript, calls_in, text_block
@@ -35,6 +37,18 @@ def fold_a_task(rig, name, *steps):
     """Returns the first request after the fold."""
     rig.turn(*task(rig, name, *steps), say(f"Report on {name}."), prompt=f"Please do {name}.")
     return rig.turn()
+
+
+def delegate(rig, tool, *replies):
+    """Have a subagent play `replies` to their end. Returns its last request."""
+    known = {request.session for request in rig.model.requests} | {rig.session}
+    rig.model.script(ANY_SESSION, *replies)
+    waiting = lambda _: until(lambda: not rig.model.scripts[ANY_SESSION]) and say("Done.")  # noqa: E731
+    child = rig.turn(call(tool, description="help", prompt="Help."), waiting).results[-1].split()[-1]
+    assert child not in known
+    until(lambda: f"subagent {child} finished" in rig.requests[-1].text)
+    rig.drive("idle")
+    return rig.model.of(child)[-1]
 
 
 def png():

@@ -61,6 +61,10 @@ class LogReader:
                 transcript.running[data["jobId"]] = f"{data['kind']} job: {data['label']}"
             case "job/settled":
                 transcript.running.pop(data["jobId"], None)
+            case "session/end-seed":  # resumed or forked: what ran before is dead, or the parent's
+                transcript.running.clear()
+                if data.get("inherited"):
+                    transcript.inherited = len(transcript.messages)
             case "subagent/catalog":
                 self._child_labels[data["childId"]] = data.get("label", "")
             case "compaction/end" if not data.get("error"):

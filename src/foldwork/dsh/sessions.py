@@ -87,7 +87,10 @@ def recall_from_archives(
         raise BadArguments(tr("Give a QUERY, or --fold.", "请给出 QUERY 或 --fold。"))
     if not chosen or fold not in chosen[0].numbers():
         raise Refusal(
-            tr(f"There is no fold {fold}. See `foldwork folds`.", f"没有折叠 {fold}。请查看 `foldwork folds`。")
+            tr(
+                f"This session made no fold {fold}. See `foldwork folds`; a fork's earlier ones are its parent's.",
+                f"此会话没有生成折叠 {fold}。请查看 `foldwork folds`；分叉继承的折叠列在父会话名下。",
+            )
         )
     read = chosen[0].read(fold)
     if from_ is None and to is None:
@@ -168,8 +171,10 @@ def _stored_log(caller: Caller, session: str) -> StoredLog:
     if session:
         by_id = {log.id: log for log in logs}
         return by_id[_one_of(list(by_id), session)]
+    # A log names only the folder in which its session began.
+    folded_here = {archive.session for archive in archives(caller.home, caller.project)}
     for log in logs:
-        if not log.is_subagent and project_root(log.cwd) == caller.project:
+        if not log.is_subagent and (log.id in folded_here or project_root(log.cwd) == caller.project):
             return log
     raise Refusal(
         tr(f"{caller.home} holds no session of {caller.project}.", f"{caller.home} 中没有 {caller.project} 的会话。")

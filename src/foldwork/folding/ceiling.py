@@ -10,6 +10,7 @@ from foldwork.folding.history import History
 from foldwork.folding.layout import Unit
 from foldwork.folding.rewrite import Rewrite
 from foldwork.folding.selection import LINE_TOKENS, Selection
+from foldwork.folding.steps import asks_the_user
 from foldwork.settings.folding import FoldingSettings
 from foldwork.transcript import USER
 
@@ -82,8 +83,11 @@ def _releasable(units: list[Unit], selection: Selection, kind: str) -> Iterator[
         if unit.kind == kind and not (message.source == USER and message.turn == latest_turn):
             yield message.id, unit.tokens - LINE_TOKENS * (kind == "reply")
         elif kind == "instruction":
-            kept = [e for e in unit.excerpts if e.kind == "instruction" and selection.carries(e)]
-            yield from ((history.steps[excerpt.step - 1].reply.id, excerpt.tokens) for excerpt in kept)
+            for excerpt in unit.excerpts:
+                reply = history.steps[excerpt.step - 1].reply
+                is_latest = reply.turn >= latest_turn and any(map(asks_the_user, reply.calls))
+                if excerpt.kind == "instruction" and selection.carries(excerpt) and not is_latest:
+                    yield reply.id, excerpt.tokens
 
 
 def _oldest(sizes: dict[int, int], tokens: float) -> Iterator[int]:

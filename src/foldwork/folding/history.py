@@ -1,15 +1,20 @@
 """What folding knows of a session. It reads each message once, so the work per step does not grow."""
 
 import bisect
+import itertools
+from collections.abc import Sequence
 
 from foldwork.folding import leases
 from foldwork.folding.folds import Fold, folds_made_by, is_pointer
 from foldwork.folding.gauge import Gauge
 from foldwork.folding.names import Names
 from foldwork.folding.search import Search
-from foldwork.folding.steps import Excerpt, Step
-from foldwork.folding.tasks import Task, Tasks
+from foldwork.folding.shell_words import changes_the_tree
+from foldwork.folding.steps import Excerpt, Step, asks_the_user
+from foldwork.folding.tasks import END, Task, Tasks
 from foldwork.transcript import USER, Call, Message, Transcript
+
+MAX_CLOSING_STEPS = 3
 
 
 class History:
@@ -27,11 +32,14 @@ class History:
         self.folds: list[Fold] = []
         self.summarised: list[Fold] = []
         self.open_todos: list[str] = []
+        self.todos_turn = 0
+        self.tree_changed: tuple[int, str] = 0, ""
+        """The latest step and command that may have changed any file."""
         self.host_has_cut = False
         """The host has replaced part of the context since the last request."""
         self._leases = leases.Leases()
         self._messages_read = 0
-        self._has_new_request = False
+        self._has_new_request = self._was_interrupted = False
 
     def catch_up(self) -> "History":
         for message in self.transcript.messages[self._messages_read :]:
@@ -47,8 +55,9 @@ class History:
                 self._read_reply(message)
             elif message.role == "tool" and message.calls:
                 self._read_result(message.calls[0])
-            elif message.source == USER and self.steps and message.turn != self.steps[-1].reply.turn:
-                self._has_new_request = True
+            elif message.source == USER and self.steps:
+                self._was_interrupted = message.turn == self.steps[-1].reply.turn
+                self._has_new_request |= not self._was_interrupted
         return self
 
     @property
@@ -72,16 +81,27 @@ class History:
         self.step_of[message.id] = step
         if not message.calls:
             self._leases.renew_named(step, message.text)
+            # Models often write their report beside `task_end`, and end the turn with a mere question.
+            for closing in itertools.takewhile(_only_closes, self.steps[-2 : -2 - MAX_CLOSING_STEPS : -1]):
+                self._grant(closing, closing.keep_remark())
+        elif self._was_interrupted or any(map(asks_the_user, message.calls)):
+            self._grant(step, step.keep_remark())
+        self._was_interrupted &= not message.text.strip()
 
     def _read_result(self, call: Call) -> None:
         step = self.steps[-1]
-        changed_before = len(step.changed)
+        actions_before, changed_before = len(step.actions), len(step.changed)
         excerpts = step.add_result(call)
-        self._leases.grant(step, excerpts, step.changed[changed_before:])
-        self.excerpts |= {excerpt.key: excerpt for excerpt in excerpts}
-        for made in call.nested or [call]:
+        self._grant(step, excerpts, step.changed[changed_before:])
+        for made, action in step.actions[actions_before:]:
             if not made.failed and (todos := _open_todos(made)) is not None:
-                self.open_todos = todos
+                self.open_todos, self.todos_turn = todos, step.reply.turn
+            if changes_the_tree(action.command):
+                self.tree_changed = step.number, action.command
+
+    def _grant(self, step: Step, excerpts: list[Excerpt], changed: Sequence[str] = ()) -> None:
+        self._leases.grant(step, excerpts, changed)
+        self.excerpts |= {excerpt.key: excerpt for excerpt in excerpts}
 
     def _read_replacement(self, message: Message) -> None:
         made = folds_made_by(message, len(self.folds) + 1)
@@ -95,6 +115,10 @@ class History:
             for excerpt in self.steps[-1].excerpts:
                 if excerpt.source is message.calls[0].result:
                     self._leases.share(excerpt, message.tokens)
+
+
+def _only_closes(step: Step) -> bool:
+    return bool(step.actions) and all(call.name == END or _open_todos(call) is not None for call, _ in step.actions)
 
 
 def _open_todos(call: Call) -> list[str] | None:

@@ -4,6 +4,7 @@ import math
 import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 from foldwork.folding.actions import same_file
 from foldwork.folding.steps import Excerpt, Step
@@ -39,7 +40,7 @@ class Leases:
         self._by_name: defaultdict[str, list[Excerpt]] = defaultdict(list)
         self._skills: dict[str, Excerpt] = {}
 
-    def grant(self, step: Step, excerpts: list[Excerpt], changed: list[str]) -> None:
+    def grant(self, step: Step, excerpts: list[Excerpt], changed: Sequence[str]) -> None:
         """Lease a call's excerpts. A change to a file renews all of that file's, so it outlives what it outdates."""
         for path in changed:
             for earlier in self.of_file(path):

@@ -52,6 +52,7 @@ class Ledger:
         self._gauge = Gauge(transcript)
         self._messages_read = self._steps = 0
         self._removed = 0.0
+        self._last: Request | None = None
         self._has_folded = self._has_compacted = False
 
     def catch_up(self) -> "Ledger":
@@ -64,6 +65,8 @@ class Ledger:
                 if message.usage:
                     self._read_request(message, message.usage)
             self._gauge.read(message)
+            if self._messages_read == self.transcript.inherited:  # all so far was billed to the parent
+                self.requests, self.side_calls, self.folds = [], [], 0
         return self
 
     def totals(self, prices: Prices) -> tuple[Totals, Totals]:
@@ -83,8 +86,7 @@ class Ledger:
             self._has_compacted, self._removed = True, 0
 
     def _read_request(self, message: Message, usage: Usage) -> None:
-        last = self.requests[-1] if self.requests else None
-        window = self.transcript.window
+        last, window = self._last, self.transcript.window
         compacts = self._removed > 0 and 0 < HOST_COMPACTS_AT * window < usage.prompt + self._removed
         if compacts:
             self._removed = max(0, HOST_KEEPS * window - usage.prompt)
@@ -104,5 +106,6 @@ class Ledger:
                 slack = 0 if self._has_folded else last.usage.prompt - usage.hit
                 hit = min(prompt, last.unfolded.prompt - slack)
         unfolded = Usage(hit, prompt - hit, usage.output)
-        self.requests.append(Request(self._steps, message.turn, message.time, usage, unfolded, surprise))
+        self._last = Request(self._steps, message.turn, message.time, usage, unfolded, surprise)
+        self.requests.append(self._last)
         self._has_folded = self._has_compacted = False

@@ -47,32 +47,27 @@ def _pointing_back(text: str, earlier: Sequence[Message]) -> str:
         if len(block.get("text", "")) >= MIN_LINES * 5
     ]
     lines = text.split("\n")
-    twin = next((source for source in sources if source[1] == text), None)
-    if twin and not _is_overshadowed(twin[0], earlier):
+    if twin := next((source for source in sources if source[1] == text), None):
         ending = one_line(text.rstrip().rpartition("\n")[2], 200)
-        return f"{POINTER_MARK}this result is identical to {_name(*twin)} above, and ends:]\n{ending}"
+        return f"{POINTER_MARK}this result is identical to {_name(*twin, earlier)}, and ends:]\n{ending}"
     if len(lines) < MIN_LINES:
         return text
     runs = repeated_runs(bare_lines(text), (bare_lines(source) for _, source in sources), MIN_LINES)
     for run, which in reversed(list(runs)):
         # The first and last line stay, so that the model can find the place.
-        pointer = f"{POINTER_MARK}{len(run) - 2} lines here are identical to those in {_name(*sources[which])} above]"
-        lines[run.start + 1 : run.stop - 1] = [pointer]
+        pointer = f"{len(run) - 2} lines here are identical to those in {_name(*sources[which], earlier)}"
+        lines[run.start + 1 : run.stop - 1] = [f"{POINTER_MARK}{pointer}]"]
     shortened = "\n".join(lines)
     return shortened if estimate_tokens(text) - estimate_tokens(shortened) >= MIN_SAVED_TOKENS else text
 
 
-def _is_overshadowed(result: Message, earlier: Sequence[Message]) -> bool:
-    """The same call was made again with another result, which a pointer by name would be taken to mean."""
-    later = (
-        message.calls[0] for message in earlier[earlier.index(result) :] if message.role == "tool" and message.calls
-    )
-    return any(
-        described(call) == described(own) and call.result != own.result for call in later for own in result.calls
-    )
-
-
-def _name(message: Message, text: str) -> str:
-    if message.role == "tool":
-        return f"the result of `{described(message.calls[0])}`"
-    return f"the fold's `{one_line(text.partition(chr(10))[0].lstrip('`'), 120)}`"
+def _name(source: Message, text: str, earlier: Sequence[Message]) -> str:
+    if source.role != "tool":
+        return f"the fold's `{one_line(text.partition(chr(10))[0].lstrip('`'), 120)}` above"
+    own, name = source.calls[0], described(source.calls[0])
+    since = (m.calls[0] for m in earlier[earlier.index(source) + 1 :] if m.role == "tool" and m.calls)
+    repeats = [call for call in since if call.name == own.name and described(call) == name]
+    # By its name alone a result would be taken for the latest, which may say the opposite.
+    if any(call.result != own.result for call in repeats):
+        return f"an earlier result of `{name}` above (the last but {len(repeats)}, not the last)"
+    return f"the result of `{name}` above"

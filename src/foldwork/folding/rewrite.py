@@ -183,8 +183,8 @@ class Rewrite:
         if not drafts:
             return
         history = self._history
-        views = (excerpt for unit in self._before for excerpt in unit.excerpts if excerpt.kind == "view")
-        state = wording.state(history, [path for view in views if view.changed_at for path in view.paths])
+        carried = [history.excerpts[piece["key"]] for draft in drafts for piece, _ in draft.pieces if "key" in piece]
+        state = wording.state(history, [excerpt for unit in self._staying for excerpt in unit.excerpts], carried)
         visible = [text for unit in self._staying for text in unit.texts]
         visible += [text for draft in drafts for _, text in draft.pieces if text]
         names = history.names.listing(history.steps, visible)
@@ -200,7 +200,7 @@ def _without_repeats(excerpt: Excerpt, shown: list[tuple[str, ...]]) -> list[str
     lines = excerpt.lines()
     if excerpt.kind == "view":
         for run, _ in reversed(list(repeated_runs(lines, shown, MIN_REPEAT_LINES))):
-            lines[run.start + 1 : run.stop - 1] = [f"⋮ ({len(run) - 2} lines that another view here shows)"]
+            lines[run.start + 1 : run.stop - 1] = [f"⋮ ({len(run) - 2} repeated lines left out)"]
     return lines
 
 

@@ -153,7 +153,10 @@ def _searchable(message: Message) -> str:
     if message.role == "system" or message.source == FOLDWORK:
         return ""
     if message.role == "tool":
-        return "" if any(is_recall(c) for call in message.calls for c in (call, *call.nested)) else message.text
+        text = "" if any(map(is_recall, message.calls)) else message.text
+        for recalled in (inner for call in message.calls for inner in call.nested if is_recall(inner)):
+            text = text.replace(recalled.result, "")
+        return text
     arguments = (text for call in message.calls if not is_recall(call) for _, text in leaves(call.arguments))
     return "\n".join([*(block["text"] for block in message.blocks if "text" in block), *arguments])
 

@@ -14,6 +14,10 @@ _ONLY_LOOKING = {"--check", "--diff", "--dry-run"}
 _HEREDOC = re.compile(r"""(?<!<)<<-? ?['"]?(\w+)['"]?""")
 _WORD = re.compile(r"""\d?>&\d|[\d&]?>>?|&&|\|\||[;|&\n()]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;|&>()'"\\])+""", re.S)
 _FILE = re.compile(r"(?!-)[^*?$|;{}=\n]*(?:\w\.[A-Za-z]\w{0,9}|\b(?:Makefile|Dockerfile)|(?:^|/)\.[a-z]\w+)")
+_TREE_CHANGE = re.compile(
+    r"(?:^|[;&|(\n]) ?git (?:-C \S+ )?(?:(?:checkout|switch)(?! -[bBc])|restore(?! --staged)|stash(?! list| show)"
+    r"|reset --hard|pull|merge|rebase|revert|cherry-pick|apply)(?![\w-])"
+)
 _LONGEST = 20_000
 
 
@@ -44,6 +48,11 @@ def files_touched(command: str) -> tuple[list[str], dict[str, str]]:
         elif not targets and (program in _READERS or program in _SCRIPTED_READERS):
             read += files
     return list(dict.fromkeys(read)), written
+
+
+def changes_the_tree(command: str) -> bool:
+    """Whether it has git change files that it need not name."""
+    return "git " in command and _TREE_CHANGE.search(command[:_LONGEST]) is not None
 
 
 def _is_file(word: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from foldwork.folding.actions import Action, action_of, has_failed, short_path
+from foldwork.folding.actions import Action, action_of, has_failed, same_file, short_path
 from foldwork.folding.repeats import without_line_numbers
 from foldwork.folding.tasks import BEGIN, END
 from foldwork.text import estimate_tokens, one_line
@@ -15,6 +15,7 @@ from foldwork.transcript import Call, Message, leaves
 ExcerptKind = Literal["view", "edit", "recall", "instruction"]
 CALL_CHARS, OUTCOME_CHARS, REMARK_CHARS = 100, 80, 160
 LABEL_TOKENS = 20
+REMARK_LABEL = "what you told the user"
 
 _QUESTION_TOOLS = ("askuserquestion", "requestuserinput", "askuser", "askfollowupquestion")
 _RECALL_TOOLS = ("foldrecall", "projectrecall")
@@ -57,21 +58,36 @@ class Step:
         """Take note of a finished call, and return the excerpts that it adds."""
         made = [(inner, action_of(inner)) for inner in call.nested or [call]]
         self.actions += made
+        if call.nested and call.failed:
+            self.actions.append((call, Action()))
         found = [excerpt for inner, action in made for excerpt in _own_text(inner, action)]
         # Of a Code Mode program the model has seen only what it printed.
         if read := tuple(path for inner, action in made if not inner.failed for path in action.read):
             found.append(("view", described(*made[0]) if len(made) == 1 else call.name, call.result, read))
-        added = [
-            Excerpt(f"{self.reply.id}.{index}", kind, self.number, label, text, paths)
-            for index, (kind, label, text, paths) in enumerate(found, len(self.excerpts))
-            if text.strip()
-        ]
-        self.excerpts += added
+        added = [self._add(kind, label, text, paths) for kind, label, text, paths in found if text.strip()]
+        if added and added[-1].kind == "view" and _changes_what_it_read([action for _, action in made]):
+            added[-1].changed_at = self.number
         return added
+
+    def keep_remark(self) -> list[Excerpt]:
+        """What the agent wrote beside its calls was meant for the user, so it stays as a reply does."""
+        is_kept = any(excerpt.label == REMARK_LABEL for excerpt in self.excerpts)
+        return (
+            [] if is_kept or not self.reply.text.strip() else [self._add("instruction", REMARK_LABEL, self.reply.text)]
+        )
+
+    def _add(self, kind: ExcerptKind, label: str, text: str, paths: tuple[str, ...] = ()) -> Excerpt:
+        self.excerpts.append(Excerpt(f"{self.reply.id}.{len(self.excerpts)}", kind, self.number, label, text, paths))
+        return self.excerpts[-1]
 
     @property
     def changed(self) -> list[str]:
         return [path for call, action in self.actions if not call.failed for path in action.written]
+
+    @property
+    def surely_changed(self) -> list[str]:
+        """A command that failed may have stopped before its write, or after."""
+        return [path for call, action in self.actions if _has_written(call, action) for path in action.written]
 
     @cached_property
     def failures(self) -> list[str]:
@@ -92,17 +108,33 @@ def is_recall(call: Call) -> bool:
     return plain_name(call) in _RECALL_TOOLS
 
 
+def asks_the_user(call: Call) -> bool:
+    return any(plain_name(c) in (*_QUESTION_TOOLS, "exitplanmode") for c in (call, *call.nested))
+
+
 def is_bookkeeping(call: Call) -> bool:
     """Its result is an instruction, or text that the model asked to see exactly."""
+    return asks_the_user(call) or any(is_recall(c) or plain_name(c) == "skill" for c in (call, *call.nested))
+
+
+def _has_written(call: Call, action: Action) -> bool:
+    return not (has_failed(call) if action.command else call.failed)
+
+
+def _changes_what_it_read(actions: list[Action]) -> bool:
     return any(
-        is_recall(c) or plain_name(c) in (*_QUESTION_TOOLS, "exitplanmode", "skill") for c in (call, *call.nested)
+        same_file(read, written)
+        for index, action in enumerate(actions)
+        for written in action.written
+        for earlier in actions[:index]
+        for read in earlier.read
     )
 
 
 def _own_text(call: Call, action: Action) -> Iterator[tuple[ExcerptKind, str, str, tuple[str, ...]]]:
     name = plain_name(call)
     asked = "\n".join(text for _, text in leaves(call.arguments))
-    if name == "exitplanmode":  # a refusal holds the user's feedback
+    if name == "exitplanmode" and (not call.failed or "user" in call.result.lower()):  # a refusal holds feedback
         plan = "" if call.failed else str(call.arguments.get("plan", ""))
         yield "instruction", "your plan and the user's answer", _both(plan, call.result), ()
     elif call.failed:
@@ -113,8 +145,9 @@ def _own_text(call: Call, action: Action) -> Iterator[tuple[ExcerptKind, str, st
         yield "instruction", f"skill {one_line(asked, CALL_CHARS)}", call.result, ()
     elif is_recall(call):
         yield "recall", described(call, action), call.result, ()
+    doubt = "" if _has_written(call, action) else ", perhaps never written: its command failed"
     for path, text in action.written.items():
-        yield "edit", f"{short_path(path)}, new text", text, (path,)
+        yield "edit", f"{short_path(path)}, new text{doubt}", text, (path,)
 
 
 def _both(question: str, answer: str) -> str:

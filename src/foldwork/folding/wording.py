@@ -19,7 +19,7 @@ FRESH_LOG_TOKENS, OLD_LOG_TOKENS = 300, 120
 
 def title_of(steps: Sequence[Step], messages: Sequence[Message]) -> str:
     """For steps that belong to no task: what they did."""
-    changed = _unique(posixpath.basename(path) for step in steps for path in step.changed)
+    changed = _unique(posixpath.basename(path) for step in steps for path in step.surely_changed)
     read = _unique(posixpath.basename(path) for step in steps for _, action in step.actions for path in action.read)
     tools = _unique(call.name for step in steps for call, _ in step.actions)
     verb, things = ("Changed", changed) if changed else ("Read", read) if read else ("Ran", tools)
@@ -38,8 +38,10 @@ def heading(fold: Fold, steps: Sequence[Step], related: Sequence[int], unquoted:
     ]
     if unquoted:
         lines.append(f"Finished: {_some([_quoted(name) for name in unquoted], MAX_FILES)}")
-    if changed := _unique(short_path(path) for step in steps for path in step.changed):
+    if changed := _unique(short_path(path) for step in steps for path in step.surely_changed):
         lines.append(f"Changed: {_some(changed, MAX_FILES)}")
+    if doubtful := _unique(name for step in steps for name in map(short_path, step.changed) if name not in changed):
+        lines.append(f"Perhaps changed, by a command that failed: {_some(doubtful, MAX_FILES)}")
     if failures := _unique(failure for step in steps for failure in step.failures):
         left_out = f" (the last {MAX_FAILURES} of {len(failures)})" if len(failures) > MAX_FAILURES else ""
         lines += [f"Failed{left_out}:", *(f"- {failure}" for failure in failures[-MAX_FAILURES:])]
@@ -70,20 +72,25 @@ def tier(named: Sequence[Fold], count: int) -> str:
 
 def excerpt(carried: Excerpt, lines: Iterable[str]) -> str:
     if carried.kind == "instruction":
-        return fence(f"kept from step {carried.step}, still in force: {carried.label}", "\n".join(lines))
+        return fence(f"kept word for word from step {carried.step}: {carried.label}", "\n".join(lines))
     outdated = f", outdated by the edit in step {carried.changed_at}" if carried.changed_at else ""
     return fence(f"data: {carried.label} (step {carried.step}{outdated})", "\n".join(lines))
 
 
-def state(history: History, outdated: Sequence[str]) -> str:
-    """What holds now and was only ever said in tool calls."""
+def state(history: History, in_place: Sequence[Excerpt], carried: Sequence[Excerpt]) -> str:
+    """What holds now and was only ever said in tool calls. Excerpts left `in_place` cannot be relabelled."""
     transcript = history.transcript
+    outdated = (path for view in in_place if view.kind == "view" and view.changed_at for path in view.paths)
+    step, command = history.tree_changed
+    shows_older = any(excerpt.paths and excerpt.step < step for excerpt in (*in_place, *carried))
+    is_stale = history.todos_turn < transcript.turn
     sections = {
         "Goal": [transcript.goal] if transcript.goal else [],
         "Open tasks, outermost first": [task.name for task in history.tasks.open],
-        "Open to-dos": history.open_todos,
+        "Open to-dos" + is_stale * " from an earlier request, which later ones may have overtaken": history.open_todos,
         "Still running": [f"{name} ({one_line(label, 100)})" for name, label in transcript.running.items()],
         "Edited since they were shown above, so those views are outdated": _unique(map(short_path, outdated)),
+        f"Files shown before step {step} may have been changed by": shows_older * [one_line(command, 200)],
     }
     return "\n".join(
         f"{name}:\n" + "\n".join(f"- {item}" for item in items) for name, items in sections.items() if items

@@ -98,13 +98,13 @@ def fold_recall(
 ) -> Result:
     """Get folded history back exactly: search by query, index a fold, or read its messages from..to."""
     with history_of(caller) as history:
-        if query.strip() and not (fold and first):
-            return Found(history.search.find(query, fold=fold or None))
-        if fold is None:
-            raise BadArguments("Give `query`, or `fold`.")
-        if not 1 <= fold <= len(history.folds):
+        if fold and not 1 <= fold <= len(history.folds):
             known = f"They run from 1 to {len(history.folds)}" if history.folds else "Nothing has been folded yet"
             raise Refusal(f"There is no fold {fold}, so do not ask for it again. {known}; `query` searches everything.")
+        if query.strip() and not (fold and first):
+            return Found(history.search.find(query, fold=fold or None))
+        if not fold:
+            raise BadArguments("Give `query`, or `fold`, counted from 1.")
         if first is None and last is None:
             return Said(recall.index(history.folds[fold - 1], offset))
         first = 1 if first is None else first
