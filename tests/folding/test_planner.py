@@ -261,3 +261,23 @@ def test_a_task_waits_for_its_report_and_its_heading_speaks_for_all_of_it():
     assert all(fold.message.id > session.history.steps[-1].reply.id for fold in session.folds)
     assert "Tidied.\nChanged: old.py, /repo/edited.py\nMore of it is in fold 1." in session.text
     assert line("edited", 120) in session.text and line("only_read", 300) not in session.text
+
+
+def test_recalled_text_is_sent_whole_under_an_mcp_name_too():
+    session = Offline(trigger_tokens=1000, target_tokens=500)
+    session.ask()
+    for _ in range(2):
+        session.step(*[("mcp__foldwork__fold_recall", {"fold": 1, "from": 4}, source("tax"))] * 2)
+    session.reply()
+    assert session.sizes[-1] > 2 * estimate_tokens(source("tax")) and "identical to" not in session.text
+
+
+def test_after_a_month_every_fold_that_is_named_still_resolves():
+    session = busy(200)
+    session.reply()
+    session.clock += 31 * 24 * 3600
+    session.ask()
+    session.noise(1)
+    named = {int(number) for number in re.findall(r"[Ff]olds? (\d+)", session.text)}
+    assert 1 in named and all(session.folds[number - 1].messages for number in named)
+    assert session.history.search.find("of run 0 says").hits[0].fold == 1
