@@ -39,6 +39,7 @@ class History:
         """The host has replaced part of the context since the last request."""
         self._leases = leases.Leases()
         self._messages_read = 0
+        self._changing_turn: int | None = None
         self._has_new_request = self._was_interrupted = False
 
     def catch_up(self) -> "History":
@@ -80,7 +81,8 @@ class History:
         self.steps.append(step)
         self.step_of[message.id] = step
         if not message.calls:
-            self._leases.renew_named(step, message.text)
+            if self._changing_turn != message.turn:  # a proposal, not a report
+                self._leases.renew_named(step, message.text)
             # Models often write their report beside `task_end`, and end the turn with a mere question.
             for closing in itertools.takewhile(_only_closes, self.steps[-2 : -2 - MAX_CLOSING_STEPS : -1]):
                 self._grant(closing, closing.keep_remark())
@@ -93,6 +95,8 @@ class History:
         actions_before, changed_before = len(step.actions), len(step.changed)
         excerpts = step.add_result(call)
         self._grant(step, excerpts, step.changed[changed_before:])
+        if step.changed:
+            self._changing_turn = step.reply.turn
         for made, action in step.actions[actions_before:]:
             if not made.failed and (todos := _open_todos(made)) is not None:
                 self.open_todos, self.todos_turn = todos, step.reply.turn

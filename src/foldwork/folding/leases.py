@@ -16,7 +16,7 @@ LEASES = {"view": 40, "edit": 60, "recall": 30, "instruction": math.inf}
 OUTDATED_TICKS = 20
 """Once its file has been changed a view has mostly served its purpose, unless more changes follow soon."""
 PLANNED_TICKS = 60
-"""A view that a reply or a plan refers to outlasts the "go ahead"."""
+"""A view that a proposal or a plan refers to outlasts the "go ahead"."""
 LOG_TICKS = 40
 MAX_PER_FILE = 200
 SMALL_VIEW_TOKENS = 2500
