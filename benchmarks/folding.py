@@ -51,7 +51,7 @@ def grow(project, steps, note):
         tenth = len(session.steps) // 10
         for when, some in {"first tenth": session.steps[:tenth], "last tenth": session.steps[-tenth:]}.items():
             note(f"Largest request, tokens, {when}", max(step.tokens for step in some))
-            note(f"Planning, archiving and indexing, ms a step, {when}", mean(step.ms["edit_context"] for step in some))
+            note(f"Planning and archiving, ms a step, {when}", mean(step.ms["edit_context"] for step in some))
             note(f"All hooks of all parts, ms a step, {when}", mean(sum(step.ms.values()) for step in some))
         session.turn("Look back.", [*(call("fold_recall", query=query) for query in QUERIES), say("Done.")])
         note("Slowest of the six searches, ms", max(step.ms["tool"] for step in session.steps[-len(QUERIES) - 1 :]))
