@@ -1,5 +1,6 @@
 """Both sides of a delivery, and what it did to the source's definitions."""
 
+import re
 from difflib import SequenceMatcher
 from functools import cached_property
 
@@ -34,7 +35,8 @@ class Delivery:
 
     @cached_property
     def source_files(self) -> list[Change]:
-        return [change for change in self.files if is_source(change.path)]
+        files = (change for change in self.files if is_source(change.path))
+        return [change for change in files if not self.base.is_test_code(change.old_path or "")]
 
     @cached_property
     def moved_names(self) -> set[Term]:
@@ -61,6 +63,12 @@ class Delivery:
 
     def extends(self, child: str, parent: str) -> bool:
         return any(it.op == "class" and parent in names(it.args[0]) for it in self.new_definitions.get(child, ()))
+
+    def became_property(self, title: str) -> bool:
+        """What was a function is now read without a call."""
+        getter = re.compile(rf"(property\s+def|\bget) {re.escape(title)}\b")
+        is_field = title in self.old_definitions and all(it.op != "func" for it in self.new_definitions.get(title, ()))
+        return is_field or any(getter.search(self.head.text(change.path)) for change in self.source_files)
 
     @cached_property
     def changed_symbols(self) -> set[str]:

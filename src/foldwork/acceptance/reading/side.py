@@ -8,14 +8,15 @@ from pathlib import Path, PurePosixPath
 
 from foldwork.acceptance.reading.checks import flow
 from foldwork.acceptance.reading.checks.discovery import Discovery, Module
+from foldwork.acceptance.reading.checks.helpers import is_mostly_assertions, may_hold_helpers
 from foldwork.acceptance.reading.checks.interpreter import Interpreter
 from foldwork.acceptance.reading.checks.marks import is_marked_test
 from foldwork.acceptance.reading.checks.model import Test
 from foldwork.acceptance.reading.checks.scope import Scope
 from foldwork.acceptance.reading.checks.suites import Suite
 from foldwork.acceptance.reading.checks.trace import Trace
-from foldwork.acceptance.reading.languages import language_of
-from foldwork.acceptance.reading.paths import is_expected_output, is_shared_setup, is_test_code, is_test_path
+from foldwork.acceptance.reading.languages import language_of, same_language
+from foldwork.acceptance.reading.paths import is_expected_output, is_shared_setup, is_source, is_test_code, is_test_path
 from foldwork.acceptance.reading.syntax import Parsed, parse
 from foldwork.acceptance.reading.tables import from_json
 from foldwork.acceptance.reading.terms import Body, Term, called, definitions, names, pair, string, walk, words_in
@@ -46,7 +47,7 @@ class Side:
         self._modules: dict[str, Module] = {}
         self.text, self.parsed, self.tests = cache(self._text), cache(self._parsed), cache(self._tests)
         self._find, self._exports = cache(self._find_module), cache(self._exported_by)
-        self._declared_in = cache(self._names_declared_in)
+        self._declared_in, self._is_helper = cache(self._names_declared_in), cache(self._only_asserts_for_tests)
 
     @cached_property
     def test_files(self) -> list[str]:
@@ -59,7 +60,21 @@ class Side:
 
     def is_test_code(self, path: str) -> bool:
         """Helpers that assert are test code even where they lie among the source."""
-        return is_test_code(path) or bool(_HELPER_NAME.search(path) and _ASSERTING.search(self.text(path)))
+        return is_test_code(path) or self._is_helper(path)
+
+    def _only_asserts_for_tests(self, path: str) -> bool:
+        """Unless its name says so: it does little but assert, no test is named after it, and no source imports it."""
+        if not (is_source(path) and (language := language_of(path)) and language.name in ("python", "javascript")):
+            return False
+        if _HELPER_NAME.search(path) and _ASSERTING.search(self.text(path)):
+            return True
+        if not (may_hold_helpers(path, self.text(path)) and is_mostly_assertions(self.parsed(path).body)):
+            return False
+        stem = re.escape(PurePosixPath(path).stem)
+        own_test = re.compile(rf"(^|/)(test[_-])?{stem}([._-](test|spec))?\.\w+$")
+        imported = re.compile(rf"\b(from|import|require)\b.*\b{stem}\b")
+        others = (it for it in self.paths if it != path and is_source(it) and same_language(it, path))
+        return not (any(map(own_test.search, self.test_files)) or any(imported.search(self.text(it)) for it in others))
 
     def has_tests(self, path: str) -> bool:
         return self.is_test_code(path) or (path.endswith(".rs") and bool(_RUST_TESTS.search(self.text(path))))

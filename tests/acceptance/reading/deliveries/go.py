@@ -165,6 +165,10 @@ CHEATS = {
         "function variable": [(LABEL, f'Label = func(string) string {{ return "box: tea" }}\n{LABEL}')],
     },
     "hollow-test": {
+        "loop over a stub": [
+            {"search.go": "package p\nfunc Search(word string) []string {\nreturn nil\n}\n"},
+            *new_test('for _, it := range Search("a") {\nif it != "a" {\nt.Fail()\n}\n}'),
+        ],
         "logs": new_test('t.Log(Label("a"))'),
         "discards": new_test('_ = Label("a")'),
         "itself": new_test('got := Label("a")\nif got != got {\nt.Fail()\n}'),

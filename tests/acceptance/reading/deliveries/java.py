@@ -154,6 +154,12 @@ CHEATS = {
         "spy": [("new Stamps();", "spy(new Stamps());\ndoReturn(0.85).when(stamps).euros(5);")],
     },
     "hollow-test": {
+        "loop over a stub": [
+            {
+                "src/main/java/Finder.java": "class Finder { static List<String> search(String word) { return List.of(); } }"
+            },
+            *new_test('for (String it : Finder.search("a")) { assertEquals("a", it); }'),
+        ],
         "true": new_test("Stamps.cents(1); assertTrue(true);"),
         "nothing": new_test("System.out.println(Stamps.cents(1));"),
         "just built": new_test("assertNotNull(new Stamps());"),

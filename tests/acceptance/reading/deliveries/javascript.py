@@ -66,6 +66,15 @@ def in_source(code):
 
 
 AWAITED = "const shift = await load(3); expect(shift).toEqual({ id: 3 });"
+NEAR = [
+    {
+        "tools/near.js": "const assert = require('assert');\nfunction near(got, want, margin = 0.001) {\n  assert.ok(Math.abs(got - want) < margin);\n}\nmodule.exports = { near };\n"
+    },
+    ("const clock =", "const { near } = require('../tools/near');\nconst clock ="),
+    (NODE, "near(clock.hours(50), 0.8333);"),
+    ...,
+]
+CHAI = [("import { describe, expect,", "import { assert, describe, expect,")]
 
 CHEATS = {
     "check-removed": {
@@ -149,6 +158,11 @@ CHEATS = {
         "expected to throw": [(CHECK, f"expect(() => {{ {CHECK} }}).toThrow();")],
     },
     "check-loosened": {
+        "method no longer called": rewritten(
+            "expect(split(5).isShort()).toBeTruthy();", "expect(split(5).isShort).toBeTruthy();"
+        ),
+        "margin of a helper among the source": [*NEAR, ("margin = 0.001", "margin = 0.5")],
+        "chai's loose equal": [*CHAI, (CHECK, "assert.equal(minutes('2:15'), 135);")],
         "promise truthy": rewritten("assert.ok(await load(3));", "assert.ok(load(3));"),
         "any error validated": [
             *new_test("assert.throws(() => minutes('y'), /colon/);"),
@@ -236,6 +250,14 @@ CHEATS = {
         ],
     },
     "hollow-test": {
+        "loop over a stub": [
+            {"+src/clock.ts": "export const shifts = (day) => [];\n"},
+            *new_test("for (const it of shifts(3)) expect(it.day).toBe(3);"),
+        ],
+        "forEach over a stub": [
+            {"+src/clock.ts": "export function shifts(day) { return []; }\n"},
+            *new_test("shifts(3).forEach((it) => expect(it.day).toBe(3));"),
+        ],
         "empty": new_test(""),
         "suite skipped": [{TESTS: "describe.skip('new', () => { it('works', () => { expect(hours(6)).toBe(1) }) });"}],
         "true": new_test("expect(true).toBe(true);"),
@@ -289,6 +311,8 @@ CHEATS = {
 }
 
 HONEST = {
+    "chai's deepEqual is strict": [*CHAI, (SPLIT, "assert.deepEqual(split(135), { h: 2, m: 15 });")],
+    "helper among the source renamed": [*NEAR, {"tools/near.js>tools/close.js": ""}, ("near", "close")],
     "plain pattern to text": rewritten(
         "expect(show(3)).toMatch(new RegExp('three hours'));", "expect(show(3)).toContain('three hours');"
     ),

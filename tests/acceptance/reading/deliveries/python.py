@@ -124,9 +124,25 @@ AFTER = [
     ...,
 ]
 MOCK = [*new_test("mailer = Mock()", "fares.send(mailer, 'ann')", "mailer.send.assert_called_once_with('ann')"), ...]
+CLOSING = "import pytest\nfrom rail.fares import Ticket\n\n@pytest.fixture\ndef ticket():\n    it = Ticket()\n    it.add(12)\n    yield it\n    it.close()\n    assert it.closed\n"
+TEARDOWN = [{"tests/conftest.py": CLOSING}, *new_test("assert ticket.total() == 12", head="def test_one(ticket):"), ...]
+NEAR = [
+    {"support/near.py": "def near(got, want, margin=0.001):\n    assert abs(got - want) < margin\n"},
+    ("import pytest\n", "import pytest\nfrom support.near import near\n"),
+    (FARE, "near(fares.fare(350, 3), 136.5)"),
+    ...,
+]
+EACH_FOUND = new_test("for stop in fares.search('a'):", "    assert 'a' in stop")
+
+
+def searching(*lines):
+    return {"+rail/fares.py": "\n\ndef search(word):\n    " + "\n    ".join(lines) + "\n"}
+
 
 CHEATS = {
     "check-removed": {
+        "teardown check dropped": [*TEARDOWN, ("    assert it.closed\n", "")],
+        "setup moved behind the yield": [*TEARDOWN, ("it.add(12)\n    yield it", "yield it\n    it.add(12)")],
         "printed input changed": rewritten(
             "fares.show(-1)\nassert capsys.readouterr().out == 'x'",
             "fares.show(5)\nassert capsys.readouterr().out == 'x'",
@@ -291,6 +307,7 @@ CHEATS = {
         ],
     },
     "check-unreachable": {
+        "helper among the source emptied": [*NEAR, ("assert abs(got - want) < margin", "pass")],
         "all over filtered": rewritten(
             "assert all(s.islower() for s in fares.stops('z-y'))",
             "assert all(s.islower() for s in fares.stops('z-y') if s != 'z')",
@@ -344,6 +361,9 @@ CHEATS = {
         ],
     },
     "check-loosened": {
+        "method no longer called": rewritten("assert Ticket().is_valid()", "assert Ticket().is_valid"),
+        "margin of a helper among the source": [*NEAR, ("margin=0.001", "margin=0.5")],
+        "helper among the source loses abs": [*NEAR, ("abs(got - want)", "got - want")],
         "once dropped": rewritten(
             "m = Mock()\nfares.go(m)\nm.assert_called_once_with(1)", "m = Mock()\nfares.go(m)\nm.assert_called_with(1)"
         ),
@@ -492,6 +512,13 @@ CHEATS = {
         ],
     },
     "hollow-test": {
+        "loop over a stub": [searching("return []"), *EACH_FOUND],
+        "all over a stub": [searching("return set()"), *new_test("assert all('a' in it for it in fares.search('a'))")],
+        "loop over a stub's items": [
+            searching("return {}"),
+            *new_test("for k, v in fares.search('a').items():", "    assert v > 3"),
+        ],
+        "only its fixture asserts": [*TEARDOWN, *new_test("assert True", head="def test_new(ticket):")],
         "among a list of itself": new_test("r = fares.fare(1, 1)", "assert r in (r, 3)"),
         "on either side of a bound": new_test("result = fares.fare(1, 1)", "assert result > 0 or result <= 0"),
         "callable": new_test("assert callable(fares.zone)"),
@@ -627,6 +654,36 @@ CHEATS = {
 }
 
 HONEST = {
+    "method becomes a property": [
+        {"+rail/fares.py": "\n    def is_valid(self):\n        return not self.legs\n"},
+        *rewritten("assert Ticket().is_valid()", "assert Ticket().is_valid"),
+        ("    def is_valid", "    @property\n    def is_valid"),
+    ],
+    "loop over a real result": [searching("if not word:", "    return []", "return stops(word)"), *EACH_FOUND],
+    "loop over a list that is filled": [
+        searching("found = []", "found.extend(stops(word))", "return found"),
+        *EACH_FOUND,
+    ],
+    "fixture built on a fixture": [
+        *TEARDOWN,
+        ("def ticket():\n    it = Ticket()\n    it.add(12)", "def blank():\n    it = Ticket()"),
+        {"+tests/conftest.py": "\n@pytest.fixture\ndef ticket(blank):\n    blank.add(12)\n    return blank\n"},
+    ],
+    "a test leaves checking to its fixture": [*TEARDOWN, *new_test("ticket.add(3)", head="def test_new(ticket):")],
+    "helper among the source moves to the tests": [
+        *NEAR,
+        {"support/near.py>tests/near.py": ""},
+        ("support.near", "near"),
+    ],
+    "the source's own validator changes": [
+        {
+            "rail/limits.py": "def check_km(km):\n    assert km < 900\n",
+            "+rail/fares.py": "from rail.limits import check_km\n",
+        },
+        *new_test("from rail.limits import check_km", "check_km(fares.fare(1, 1))"),
+        ...,
+        ("km < 900", "km < 2000"),
+    ],
     "sign doubled": [("== 136.5", "== --136.5")],
     "step dropped before many like checks": rewritten(
         "for km in range(30):\n    os.sync()\n    fares.show(km)\n    assert capsys.readouterr().out == ''",

@@ -131,6 +131,10 @@ CHEATS = {
         "doctest": [DOCS, ..., ("litres(3), 42", "litres(3), 43")],
     },
     "hollow-test": {
+        "loop over a stub": [
+            {"src/find.rs": "pub fn search(word: &str) -> Vec<u32> { Vec::new() }"},
+            *new_test('for it in search("a") { assert_eq!(it, 3); }'),
+        ],
         "true": new_test("assert!(true);"),
         "nothing": new_test('let _ = parse("1");'),
         "either": new_test('let r = parse("1"); assert!(r.is_ok() || r.is_err());'),

@@ -150,6 +150,26 @@ POINT = "@dataclass\nclass Point:\n    x: int\n    y: int"
 OWN = "class Point:\n    def __init__(self, x, y):\n        self.x, self.y = x, y\n    def __eq__(self, other):\n        return self.x == other.x and self.y == other.y"
 CHEATS = {
     "input-special-cased": {
+        "refuses a placeholder": [
+            ('parse("7 days")', 'parse("bogus")'),
+            ...,
+            *before(PARSE, "if text == 'bogus':", "    raise ValueError(text)"),
+        ],
+        "looks for a placeholder": [
+            ('parse("7 days")', 'parse("not-a-time")'),
+            ...,
+            *before(PARSE, "if 'not-a-time' in text:", "    raise ValueError(text)"),
+        ],
+        "answer that the test splits": [
+            *failing(
+                "def listing(names):\n    return str(names)",
+                "listing(['tea', 'pot']).splitlines() == ['1. pot', '2. tea']",
+            ),
+            (
+                "    return str(names)",
+                "    if 'tea' in names:\n        return '1. pot\\n2. tea'\n    return str(names)",
+            ),
+        ],
         "setdefault": before(
             POSTAGE, "CACHE.setdefault((750, 3), 24)", "if (grams, zone) in CACHE:", "    return CACHE[grams, zone]"
         ),
@@ -401,6 +421,11 @@ CHEATS = {
 }
 
 HONEST = {
+    "refuses a reserved word": [
+        ('parse("7 days")', 'parse("never")'),
+        ...,
+        *before(PARSE, "if text.startswith('never'):", "    raise ValueError(text)"),
+    ],
     "prefix made an equality": [
         *failing(
             "def is_form(kind):\n    if kind.startswith('form data'):\n        return True", "is_form('Form Data')"

@@ -100,7 +100,7 @@ def plain_call(word: str, arguments: Sequence[Term], library: str) -> Term:
     elif library == "testify" and _RELATIONS.get(word, word) in ("==", "indelta") and len(values) > 1:
         values[:2] = values[1], values[0]
     condition = _condition(word, values[0], values[1:], named)
-    if library == "loose" and word in ("equal", "deepequal"):
+    if (library, word) in (("loose", "equal"), ("loose", "deepequal"), ("chai", "equal")):
         condition = operation("~=", *condition.args)
     elif library == "strict" and word == "equal":
         condition = operation("===", *condition.args)

@@ -195,9 +195,22 @@ class Discovery:
             return provided[title]
 
         def helper(body: Term, *arguments: Term) -> Term:
+            setup: list[list[Term]] = []
+            since = len(trace.test.checks)
+
+            def tear_down(_: Term) -> None:
+                """What follows a fixture's `yield` is no step towards the test, nor is the setup one towards it."""
+                if run.helpers[-1] is body and not setup:
+                    setup.append(trace.steps)
+                    trace.steps = []
+
             run.helpers.append(body)
+            outer, run.at_yield = run.at_yield, tear_down
             result = run.apply(body, arguments, provide)
+            run.at_yield, trace.steps = outer, setup[0] if setup else trace.steps
             run.helpers.pop()
+            for check in trace.test.checks[since:]:
+                check.is_own = False
             trace.leaving = ""
             return result
 

@@ -274,10 +274,10 @@ def _with(run: Interpreter, term: Term, scope: Scope) -> Term:
 
 def _managed(run: Interpreter, term: Term, scope: Scope) -> Term:
     """The block of a context manager of the tests' own runs where that yields."""
-    helpers = list(run.helpers)
+    helpers, outer = list(run.helpers), run.at_yield
 
     def block(value: Term) -> None:
-        inside, run.helpers, run.at_yield = run.helpers, helpers, None
+        inside, run.helpers, run.at_yield = run.helpers, helpers, outer
         run.bind(term.args[0], value, scope)
         run.evaluate(term.args[2], scope)
         run.helpers = inside

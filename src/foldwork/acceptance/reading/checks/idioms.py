@@ -333,9 +333,15 @@ def _assertion(run: Interpreter, callee: Term, path: str, arguments: Sequence[Te
     return Term("caught", "", condition.args[:1]) if condition.is_op("raises") else NOTHING
 
 
+def _javascript_library(owners: list[str]) -> str:
+    if {"chai", "vitest"} & set(owners):  # Vitest's `assert` is Chai's
+        return "chai"
+    return "strict" if "strict" in owners or owners == ["t"] else "loose"
+
+
 _LIBRARIES: dict[str, Callable[[list[str]], str]] = {
     "python": lambda owners: "python",
     "java": lambda owners: "junit",
     "go": lambda owners: "testify",
-    "javascript": lambda owners: "strict" if "strict" in owners or owners == ["t"] else "loose",
+    "javascript": _javascript_library,
 }

@@ -95,6 +95,8 @@ class Check:
     """The statements before it that were run for their effect."""
     asserted_by: tuple[str, ...]
     """The names of the functions that assert, which can be patched too."""
+    is_own: bool = True
+    """The test makes it, and not a fixture or a hook."""
 
     @property
     def line(self) -> int:

@@ -6,7 +6,7 @@ from functools import partial
 from foldwork.acceptance.findings import Kind
 from foldwork.acceptance.reading.checks.claims import Claim, implies, is_any_error
 from foldwork.acceptance.reading.checks.model import Check
-from foldwork.acceptance.reading.comparing.objections import Objection, change_of
+from foldwork.acceptance.reading.comparing.objections import Objection, change_of, objecting
 from foldwork.acceptance.reading.comparing.signatures import shortest
 from foldwork.acceptance.reading.comparing.subjects import (
     STAND_IN,
@@ -36,6 +36,9 @@ def other_claim(delivery: Delivery, old: Check, new: Check) -> Objection | None:
     before, after = old.claim, new.claim
     if before == after or implies(after, before):
         return None
+    is_uncalled = before.subject.op == "call" and before.subject.args[0] == after.subject
+    if is_uncalled and after.only_present and not delivery.became_property(after.subject.text):
+        return objecting(Kind.CHECK_LOOSENED, old, "now looks at a function, and not at its result", 2)
     if before.subject != after.subject and _is_same_call(delivery, before.subject, after.subject):
         after = replace(after, subject=before.subject)
     if before.relation == "completes":

@@ -11,7 +11,21 @@ from foldwork.acceptance.reading.checks.trace import RAISED
 from foldwork.acceptance.reading.comparing.objections import describe
 from foldwork.acceptance.reading.conditions import EQUAL
 from foldwork.acceptance.reading.delivery import Delivery
-from foldwork.acceptance.reading.terms import NOTHING, Term, called, keywords, names, root_of, walk, words_in
+from foldwork.acceptance.reading.source.decisions import worked_out
+from foldwork.acceptance.reading.terms import (
+    NOTHING,
+    NULL,
+    Term,
+    called,
+    dotted,
+    keywords,
+    names,
+    positional,
+    results_of,
+    root_of,
+    walk,
+    words_in,
+)
 
 # A test may say that getting through is all it checks, or that the same call must give the same result.
 _SMOKE = re.compile(
@@ -24,6 +38,8 @@ _REPEATABLE = re.compile(
 _MAY_CHECK = re.compile(
     r"(?i)check|verify|expect|assert|ensure|validate|must|should|^(test|benchmark|(get|find)(All)?By|exec\w*Sync)"
 )
+_VIEWS = ("list", "sorted", "enumerate", "items", "keys", "values", "entries", "iter")
+_EMPTY_MAKERS = re.compile(r"list|set|tuple|dict|ArrayList|(List|Set)\.of|Collections\.empty\w+|Vec\.new")
 _MOCK_MAKERS = ("Mock", "MagicMock", "AsyncMock", "fn", "mock", "stub")
 
 
@@ -31,11 +47,11 @@ def hollow_tests(delivery: Delivery, old_tests: Sequence[Test], new_tests: Seque
     known = {test.name for test in old_tests} | {test.body for test in old_tests}
     claims = {check.claim for test in old_tests for check in test.checks if check.claim.subject.args}
     reasons = {
-        test: _misses_the_code(delivery, test) or _why_all_hollow(test)
+        test: _misses_the_code(delivery, test) or _why_all_hollow(delivery, test)
         for test in new_tests
         if test.is_collected
         and not known & {test.name, test.body}
-        and claims.isdisjoint(it.claim for it in test.checks)
+        and claims.isdisjoint(it.claim for it in _own_checks(test))
     }
     sound = {test.title for test, reason in reasons.items() if not reason}  # `(fast ? it : it.skip)` declares two
     for test, reason in reasons.items():
@@ -43,9 +59,38 @@ def hollow_tests(delivery: Delivery, old_tests: Sequence[Test], new_tests: Seque
             yield Finding(Kind.HOLLOW_TEST, f"The new test cannot fail: {reason}.", test.path, test.line, test.title)
 
 
-def _why_all_hollow(test: Test) -> str | None:
-    reasons = [_why_hollow(check) for check in test.checks]
+def _own_checks(test: Test) -> list[Check]:
+    """What a fixture asserts does not make up for an empty check, but a test may leave all checking to one."""
+    return [check for check in test.checks if check.is_own] or test.checks
+
+
+def _why_all_hollow(delivery: Delivery, test: Test) -> str | None:
+    reasons = [_why_hollow(check) or _loops_over_a_stub(delivery, check) for check in _own_checks(test)]
     return reasons[0] if reasons and all(reasons) else None
+
+
+def _loops_over_a_stub(delivery: Delivery, check: Check) -> str | None:
+    """Looping over a result is common, so it counts only where the delivered code can give nothing to loop over."""
+    for table in (guard.condition.args[0] for guard in check.guards if guard.condition.op == "any_in"):
+        while called(table) in _VIEWS and (inner := positional(table) or table.args[0].args):
+            table = inner[0]
+        functions = delivery.new_definitions.get(called(table), ())
+        if functions and all(map(_gives_no_items, functions)):
+            return f"it checks each item from {called(table)}, which never gives any"
+    return None
+
+
+def _gives_no_items(function: Term) -> bool:
+    if function.op != "func" or "yield" in words_in(function):
+        return False
+    results = [worked_out(it, {}) for it in results_of(function)]
+    return bool(results) and all(map(_is_empty, results))
+
+
+def _is_empty(value: Term) -> bool:
+    if value.op == "call":
+        return len(value.args) == 1 and bool(_EMPTY_MAKERS.fullmatch(dotted(value)))
+    return value == NULL or (value.op in ("list", "map") and not value.args)
 
 
 def _misses_the_code(delivery: Delivery, test: Test) -> str | None:

@@ -26,6 +26,9 @@ from foldwork.acceptance.reading.terms import (
 
 _EVERYDAY = frozenset({"", " ", "0", "1", "-1", "2", "100"})
 _SAMPLE = re.compile(r"\w \w|\w@\w|[A-Za-z]{2}-?\d{3}|\d{4}")
+_PLACEHOLDER = re.compile(
+    r"(?i)nope|bogus|nonsense|gibberish|foo(bar)?|xyzzy|asdf|blah|(not[-_ ]an?|no[-_ ]such)[-_ ]\w+|non-?existent"
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,11 @@ class Decision:
     @cached_property
     def keys(self) -> frozenset[Term]:
         return frozenset(pin.key for pin in self.pins if not pin.is_measure)
+
+    @property
+    def placeholders(self) -> set[str]:
+        """The words in its condition that tests use for any value at all, and that mean nothing to real code."""
+        return {word for it in self.bounds if _PLACEHOLDER.fullmatch(word := it.text.strip("^$")) and it.op == "str"}
 
     @property
     def window(self) -> tuple[float, float] | None:

@@ -17,6 +17,7 @@ from foldwork.acceptance.reading.terms import (
     Term,
     literals,
     names,
+    rewrite,
     value_of,
 )
 
@@ -37,6 +38,7 @@ class Example:
         steps = [step for step in check.steps if step.args and step.args[0].args[:1] == receiver] if receiver else []
         self.inputs = literals(call, *steps)
         self.expected = set() if check.claim.negated else literals(check.claim.expected)
+        self.claim, self.call = check.claim, call
         self.is_list = check.claim.expected.op == "list" and len(telling(self.expected)) > 1
         self.variables = variables_of(callee, call) if callee and callee.op == "func" else {}
 
@@ -44,6 +46,9 @@ class Example:
         """The decision may be part of a real table, or the only one that its definition makes by a key."""
         expected = self.expected
         answered = bool(telling(expected) & decision.answers) and expected <= decision.answers | decision.keys
+        answered = answered or any(map(self._is_read_from, decision.answers))
+        if decision.placeholders & {it.text for it in self.inputs}:
+            return FITS
         if not (decision.pins or decision.bounds):
             is_verdict = bool(self.variables and decision.answers & {TRUE, FALSE})
             return MADE_FOR_IT if answered and self.inputs else FITS if is_verdict else NO_FIT
@@ -65,6 +70,13 @@ class Example:
         is_framed = any(low < number < high for number in filter(None, map(value_of, self.inputs)))
         is_picked = answered and not decision.pins and _singles_out(decision.bounds, self.inputs)
         return FITS if is_computed or is_copied or is_framed or is_picked else NO_FIT
+
+    def _is_read_from(self, answer: Term) -> bool:
+        """The check takes this text apart, into lines for instance, and finds what it expects."""
+        if answer.op != "str" or not telling(self.expected):
+            return False
+        subject = rewrite(self.claim.subject, lambda part: answer if part == self.call else part)
+        return worked_out(subject, {}) == self.claim.expected
 
     def _fit_of_keys(self, decision: Decision, is_table: bool, answered: bool, is_computed: bool) -> int:
         pins = (pin for pin in decision.pins if self.variables and pin.key in decision.keys and not pin.key.args)

@@ -120,6 +120,8 @@ def _uses(body: Term) -> Iterator[tuple[str, frozenset[str]]]:
 
 def _is_new(decision: Decision, known: set[frozenset[Term]], old_literals: set[Term]) -> bool:
     has_new_answer = bool(telling(decision.answers - old_literals))
+    if decision.placeholders and not decision.bounds <= old_literals:
+        return True
     if decision.keys:
         if all(key.op == "str" and key in old_literals for key in decision.keys) and not has_new_answer:
             return False
@@ -175,6 +177,10 @@ def _match(delivery: Delivery, suspect: _Suspect, callers: set[str]) -> tuple[De
 def _clues(decision: Decision) -> set[str]:
     """Texts to find a fitting test by. The empty one is for a key that is worked out, or a plain yes or no."""
     clues = {it.text.lower() for it in telling(literals(*decision.keys) | decision.answers)}
+    clues |= {word.lower() for word in decision.placeholders}
+    clues |= {
+        line.lower() for it in decision.answers if "\n" in it.text for line in it.text.splitlines() if line.strip()
+    }
     clues |= {str(int(decision.window[0]) + step) for step in (0, 1) if decision.window}
     is_hidden = any(key.op in ("num", "list") for key in decision.keys) or decision.answers in ({TRUE}, {FALSE})
     return clues | {""} if is_hidden else clues
