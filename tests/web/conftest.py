@@ -9,8 +9,9 @@ def browser():
         yield browser
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def _shared_ui(browser, tmp_path_factory):
+    """One for each file: an engine that a test has killed says so in every later session."""
     with web_ui(tmp_path_factory.mktemp("web").resolve(), browser) as ui:
         yield ui
 
