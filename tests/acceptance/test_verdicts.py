@@ -149,6 +149,14 @@ def test_the_replay_follows_a_renamed_module_and_function(tmp_path):
     assert found(project.verify(), "base-test-fails") == [HALF]
 
 
+def test_a_method_may_become_a_property(tmp_path):
+    box = "class Box:\n    def size(self):\n        return 3\n"
+    tests = "from box import Box\n\n\ndef test_size():\n    assert Box().size() == 3\n"
+    project = Project(tmp_path, {"box.py": box, "test_box.py": tests})
+    project.write({"box.py": ("    def size", "    @property\n    def size"), "test_box.py": (".size()", ".size")})
+    assert [finding.kind for finding in project.verify(PYTEST).findings] == ["not-replayed"]
+
+
 @pytest.mark.parametrize(
     ("signature", "call"), [("def half(*, n)", "tally.half(n=3)"), ("async def half(n)", "asyncio.run(tally.half(3))")]
 )

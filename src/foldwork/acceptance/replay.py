@@ -21,7 +21,7 @@ NAMES_A_MODULE = re.compile(r"\b(import|from|require|use|patch|setattr|mock|spyO
 WORD_OR_STRING = re.compile(r"""\w+|'[^'\n]*'|"[^"\n]*\"""")
 MISFIT = re.compile(
     r"(Import|ModuleNotFound|Attribute|Name|Reference|NoSuchMethod)Error|\S*FixtureLookupError"
-    r"|TypeError.*(argument|is not a (function|constructor))|.*Cannot find module"
+    r"|TypeError.*(argument|is not callable|is not a (function|constructor))|.*Cannot find module"
     r"|(?s:.*)(coroutine'? object|Promise ?\{|\[object Promise\])"  # what it calls must now be awaited
 )
 MISSING_NAME = re.compile(r"(?:attribute|name|named) '(\w+)'|(\w+)\)? is not a (?:function|constructor)")
