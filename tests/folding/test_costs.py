@@ -106,6 +106,15 @@ def test_estimate_names_what_is_wrong_with_a_file(tmp_path, content, cause):
     )
 
 
+def test_a_log_that_the_host_is_still_drafting_or_has_removed_is_left_out(tmp_path):
+    for session, name in {"saved": "", "drafted": ".70ab.tmp", "removed": ".zstd"}.items():
+        (folder := tmp_path / "sessions" / "project" / session).mkdir(parents=True)
+        (folder / f"session.v4.jsonl{name}").write_text(json.dumps({"id": session, "version": 4}))
+    (folder / "session.v4.jsonl.zstd").unlink()
+    (folder / "session.v4.jsonl.zstd").symlink_to("gone")
+    assert [log.id for log in stored_logs(tmp_path)] == ["saved"]
+
+
 def test_prices_are_built_in_or_set():
     default = FoldingSettings()
     assert prices_for("deepseek-flash", default).break_cost == pytest.approx(49)

@@ -1,5 +1,6 @@
 """The host's session log, live or on disk, read into a transcript."""
 
+import contextlib
 import gzip
 import io
 import itertools
@@ -160,13 +161,12 @@ def _transcript_of(records: Iterator[Event]) -> Transcript:
 
 def stored_logs(home: Path) -> list[StoredLog]:
     """The sessions that the host has saved, newest first. One that is only just being created is left out."""
-    logs = []
-    for path in sorted(home.glob("sessions/*/*/session.v4.jsonl*"), key=lambda p: p.stat().st_mtime, reverse=True):
-        try:
-            logs.append(StoredLog.at(path))
-        except Refusal:
-            continue
-    return logs
+    saved_at = {}
+    for path in home.glob("sessions/*/*/session.v4.jsonl*"):
+        if path.suffix in (".jsonl", ".zstd"):  # not the host's drafts
+            with contextlib.suppress(Refusal, FileNotFoundError):
+                saved_at[StoredLog.at(path)] = path.stat().st_mtime
+    return sorted(saved_at, key=saved_at.__getitem__, reverse=True)
 
 
 def _records(path: Path) -> Iterator[Event]:
