@@ -26,3 +26,11 @@ def test_a_log_is_measured_unpacked(tmp_path, monkeypatch):
     (tmp_path / "log.gz").write_bytes(gzip.compress(b" " * 1_000_000))
     with pytest.raises(Refusal, match="over the limit of 10,000 bytes"):
         log.read_log_file(tmp_path / "log.gz")
+
+
+def test_a_stored_log_over_the_limit_is_listed_and_refused_by_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(log, "MAX_LOG_BYTES", 10_000)
+    (folder := tmp_path / "sessions" / "project" / "long").mkdir(parents=True)
+    (folder / "session.v4.jsonl").write_text('{"id": "long", "version": 4}\n' + "{}\n" * 10_000)
+    with pytest.raises(Refusal, match="over the limit of 10,000 bytes"):
+        sessions.stats(Caller(tmp_path, tmp_path), "long")

@@ -137,6 +137,7 @@ def read_log_file(path: Path) -> Transcript:
     """A session in any format that we know."""
     from foldwork.folding.recordings import read_recording
 
+    _check_size(path, path.stat().st_size)
     records = _records(path)
     first = next(records, {})
     try:
@@ -169,18 +170,22 @@ def stored_logs(home: Path) -> list[StoredLog]:
     return sorted(saved_at, key=saved_at.__getitem__, reverse=True)
 
 
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_LOG_BYTES:
+        raise Refusal(f"{path} is over the limit of {MAX_LOG_BYTES:,} bytes.")
+
+
 def _records(path: Path) -> Iterator[Event]:
     import zstandard
 
     opener: Any = {".zstd": zstandard.open, ".gz": gzip.open}.get(path.suffix, open)
     number = size = 0
     with opener(path, "rb") as file:
-        stored, lines = path.stat().st_size, io.BufferedReader(file)
+        lines = io.BufferedReader(file)
         try:
             while line := lines.readline(MAX_LOG_BYTES + 1 - size):
                 number, size = number + 1, size + len(line)
-                if max(stored, size) > MAX_LOG_BYTES:
-                    raise Refusal(f"{path} is over the limit of {MAX_LOG_BYTES:,} bytes.")
+                _check_size(path, size)
                 if line.endswith((b"\n", b"}")) and line.strip():  # a killed host leaves its last line unfinished
                     if not isinstance(record := json.loads(line), dict):
                         raise ValueError("not a JSON object")
