@@ -14,7 +14,7 @@ from foldwork.backlog.records import Records, digest
 from foldwork.backlog.state import State
 from foldwork.errors import Refusal
 from foldwork.storage.files import locked, make_private, write_atomically
-from foldwork.storage.frontmatter import Unreadable
+from foldwork.storage.frontmatter import Unreadable, decoded
 from foldwork.text import Language, tr
 
 MAX_BYTES = 50_000_000
@@ -194,12 +194,8 @@ def _read(path: Path) -> str | None:
         content = path.read_bytes()
     except FileNotFoundError:
         return None
-    try:
-        return content.decode()
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        fault = Unreadable(tr("not UTF-8; save it as UTF-8", "不是 UTF-8，请以 UTF-8 编码保存"), line)
-        raise Refusal(f"{path}: {fault}") from None
+    with _naming(path):
+        return decoded(content)
 
 
 def _too_large() -> str:

@@ -94,8 +94,9 @@ class History:
         step = self.steps[-1]
         actions_before, changed_before = len(step.actions), len(step.changed)
         excerpts = step.add_result(call)
-        self._grant(step, excerpts, step.changed[changed_before:])
-        if step.changed:
+        changed = step.changed[changed_before:]
+        self._grant(step, excerpts, changed)
+        if changed:
             self._changing_turn = step.reply.turn
         for made, action in step.actions[actions_before:]:
             if not made.failed and (todos := _open_todos(made)) is not None:

@@ -71,10 +71,9 @@ class Step:
 
     def keep_remark(self) -> list[Excerpt]:
         """What the agent wrote beside its calls was meant for the user, so it stays as a reply does."""
-        is_kept = any(excerpt.label == REMARK_LABEL for excerpt in self.excerpts)
-        return (
-            [] if is_kept or not self.reply.text.strip() else [self._add("instruction", REMARK_LABEL, self.reply.text)]
-        )
+        if not self.reply.text.strip() or any(excerpt.label == REMARK_LABEL for excerpt in self.excerpts):
+            return []
+        return [self._add("instruction", REMARK_LABEL, self.reply.text)]
 
     def _add(self, kind: ExcerptKind, label: str, text: str, paths: tuple[str, ...] = ()) -> Excerpt:
         self.excerpts.append(Excerpt(f"{self.reply.id}.{len(self.excerpts)}", kind, self.number, label, text, paths))

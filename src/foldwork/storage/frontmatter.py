@@ -38,16 +38,19 @@ def read_text(path: Path) -> str:
     """A file that people edit, with its BOM and line ends as they are."""
     if path.stat().st_size > MAX_BYTES:
         raise Unreadable(tr(f"over the limit of {MAX_BYTES:,} bytes", f"超过 {MAX_BYTES:,} 字节的上限"))
-    content = path.read_bytes()
-    try:
-        text = content.decode()
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise Unreadable(tr("not UTF-8; save it as UTF-8", "不是 UTF-8，请以 UTF-8 编码保存"), line) from None
+    text = decoded(path.read_bytes())
     if "\0" in text:
         raise Unreadable(tr("not text; save it as UTF-8", "不是文本，请以 UTF-8 编码保存"))
     check_merged(text.removeprefix(_BOM))
     return text
+
+
+def decoded(content: bytes) -> str:
+    try:
+        return content.decode()
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise Unreadable(tr("not UTF-8; save it as UTF-8", "不是 UTF-8，请以 UTF-8 编码保存"), line) from None
 
 
 def check_merged(text: str) -> None:
